@@ -1,0 +1,1 @@
+"""The study, and what every method builds on."""

@@ -1,0 +1,1 @@
+"""From the frame as the user has it to clean numeric rows."""

@@ -1,0 +1,79 @@
+"""What a method declares and does. This protocol is private."""
+
+from __future__ import annotations
+
+import dataclasses
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+
+from ..errors import SpecificationError
+from ..phrases import did_you_mean, quoted
+from .estimands import ESTIMANDS, Estimand
+from .options import Option
+
+if TYPE_CHECKING:
+    from .fit import Fit
+    from .run import Run
+
+
+@dataclass(frozen=True, kw_only=True)
+class Supports:
+    """What a method can do. Anything else is refused before it is fitted."""
+
+    estimands: tuple[Estimand, ...] = ESTIMANDS
+    clusters: bool = False
+    sampling_weights: bool = False
+    unit_effects: bool = False
+    dask: bool = False  # it reaches the rows only through `Sample.sum`
+    blind: bool = True  # it can give its weights without an outcome
+    identification: Literal["randomisation", "adjustment", "cells", "front door"] = "adjustment"
+    extra: Literal["neural"] | None = None  # the optional dependencies that it needs
+
+
+@dataclass(frozen=True, kw_only=True)
+class Method:
+    """A frozen dataclass whose fields come from `core.options`.
+
+    The first line of a subclass's docstring is its description in the panel and the manual.
+    """
+
+    name: ClassVar[str]
+    title: ClassVar[str]  # as the panel shows it
+    citation: ClassVar[str]
+    supports: ClassVar[Supports]
+
+    def __new__(cls, **given: Any) -> Self:
+        for name in given.keys() - (known := options_of(cls)).keys():
+            hint = f" Its options are {quoted(known, most=20)}." if known else " It has none."
+            raise SpecificationError(
+                f"{cls.name} has no option {name!r}.{did_you_mean(name, known) or hint}",
+                argument="method",
+            )
+        return super().__new__(cls)
+
+    def __post_init__(self) -> None:
+        for name, option in options_of(type(self)).items():
+            object.__setattr__(self, name, option.validate(name, getattr(self, name)))
+
+    def _fit(self, sample: Any, estimand: Estimand, run: Run) -> Fit:
+        """Estimate the arms' means; if the sample has no outcome, only the weights.
+
+        `sample` is an `ArraySample`, or any `Sample` if the method supports Dask.
+        """
+        raise NotImplementedError
+
+
+def options_of(method: type[Method]) -> dict[str, Option]:
+    return {field.name: field.metadata["option"] for field in dataclasses.fields(method)}
+
+
+def changed_options(method: Method) -> dict[str, Any]:
+    """The options that differ from their defaults."""
+    values = {
+        name: (getattr(method, name), o.default) for name, o in options_of(type(method)).items()
+    }
+    return {name: value for name, (value, default) in values.items() if value != default}
+
+
+def description(method: type[Method]) -> str:
+    return (method.__doc__ or "").strip().splitlines()[0]

@@ -1,0 +1,87 @@
+"""What a fit needs from its caller: a seed, progress, Cancel, threads and shared fits."""
+
+from __future__ import annotations
+
+import threading
+import zlib
+from collections.abc import Callable, Hashable, Iterable
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from contextvars import ContextVar, copy_context
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ..errors import Cancelled
+from ..numerics.threads import thread_count
+
+T = TypeVar("T")
+Item = TypeVar("Item")
+
+Progress = Callable[[str, float], None]  # what is being done, and the share of it that is done
+
+# Set inside a task of `Run.map`, and signalled when nobody waits for that task any more.
+_abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    seed: int = 0
+    progress: Progress | None = None
+    cancel: threading.Event = field(default_factory=threading.Event)
+    fits: dict[Hashable, Any] = field(default_factory=dict)
+
+    def rng(self, purpose: str) -> np.random.Generator:
+        """Random numbers that depend on the seed and the purpose, not on what ran before."""
+        return np.random.default_rng([self.seed, zlib.crc32(purpose.encode())])
+
+    def integer_seed(self, purpose: str) -> int:
+        return int(self.rng(purpose).integers(2**31 - 1))
+
+    def shared(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Compute something once for all the methods that share this run.
+
+        The key must hold everything that the value depends on, the sample included.
+        """
+        if key not in self.fits:
+            self.fits[key] = compute()
+        return self.fits[key]
+
+    def check(self) -> None:
+        """Stop here if the user cancelled. Call it at least once a second."""
+        abandoned = _abandoned.get()
+        if self.cancel.is_set() or (abandoned and abandoned.is_set()):
+            raise Cancelled
+
+    def report(self, doing: str, share: float) -> None:
+        """`check`, and show progress unless this is a task of `map`, which shows its own."""
+        self.check()
+        if self.progress and _abandoned.get() is None:
+            self.progress(doing, share)
+
+    def map(self, task: Callable[[Item], T], items: Iterable[Item], doing: str) -> list[T]:
+        """Run tasks on threads, with progress, and give their results in order.
+
+        Cancel and interrupts return at once, even while a task is inside compiled code.
+        A `map` within a task runs on that task's thread.
+        """
+        if _abandoned.get() is not None:
+            return [self._run_task(task, item) for item in items]
+        abandoned = threading.Event()
+        context = copy_context()
+        context.run(_abandoned.set, abandoned)
+        pool = ThreadPoolExecutor(thread_count(), thread_name_prefix="causal-widgets")
+        try:
+            futures = [pool.submit(context.copy().run, self._run_task, task, i) for i in items]
+            while True:
+                done, waiting = wait(futures, timeout=0.1, return_when=FIRST_EXCEPTION)
+                self.report(doing, len(done) / max(len(futures), 1))
+                if not waiting or any(future.exception() for future in done):
+                    return [future.result() for future in futures if future in done]
+        finally:
+            abandoned.set()
+            pool.shutdown(wait=False, cancel_futures=True)
+
+    def _run_task(self, task: Callable[[Item], T], item: Item) -> T:
+        self.check()
+        return task(item)

@@ -1,0 +1,45 @@
+"""Sums over blocks of rows.
+
+A statistic written as a sum over blocks needs memory for one block only, and runs unchanged
+whether the blocks are slices of an array or partitions on a cluster.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import reduce
+from typing import Any, TypeVar
+
+from numpy.typing import NDArray
+
+# The names tell the reader the dtype; NumPy's stubs cannot follow one through bincount or where.
+Floats = NDArray[Any]
+Ints = NDArray[Any]
+Bools = NDArray[Any]
+
+T = TypeVar("T")
+
+# Adds up `statistic(x, y, weights)` over all the blocks of a regression problem.
+Summer = Callable[[Callable[[Floats, Floats, Floats], Any]], Any]
+
+BLOCK_ROWS = 8192  # a block of a few dozen columns stays in the processor's cache
+
+
+def slices(rows: int) -> Iterator[slice]:
+    """Consecutive blocks that cover `rows` rows; one empty block if there are none."""
+    for start in range(0, max(rows, 1), BLOCK_ROWS):
+        yield slice(start, min(start + BLOCK_ROWS, rows))
+
+
+def add_up(parts: Iterable[T]) -> T:
+    """The sum of anything that has `+`, or of tuples of such things, item by item."""
+    return reduce(_add, parts)
+
+
+def _add(a: Any, b: Any) -> Any:
+    return tuple(map(_add, a, b)) if isinstance(a, tuple) else a + b
+
+
+def over_arrays(x: Floats, y: Floats, weights: Floats) -> Summer:
+    """The `Summer` of a problem that is in memory."""
+    return lambda statistic: add_up(statistic(x[b], y[b], weights[b]) for b in slices(len(y)))

@@ -1,0 +1,76 @@
+"""Unpenalised linear and logistic regression, as sums over blocks of rows."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from .blocks import Floats, Ints, Summer
+from .linear import gram, independent_columns, inverse, rowwise_dot
+from .newton import minimise
+
+# A mean log-loss this small is reached only when a hyperplane splits the two classes.
+SEPARATED_LOSS = 1e-10
+
+
+@dataclass(frozen=True)
+class GLM:
+    """A fitted model. Redundant columns have a coefficient of zero.
+
+    A row's influence on the coefficients is `bread @ x * weight * (y - prediction)`.
+    """
+
+    coefficients: Floats
+    bread: Floats  # the inverse of the summed information
+    identified: Ints
+    logistic: bool
+    converged: bool = True
+    separated: bool = False
+
+    def predict(self, x: Floats) -> Floats:
+        index = rowwise_dot(x, self.coefficients)
+        return expit(index) if self.logistic else index
+
+    def slope(self, prediction: Floats) -> Floats:
+        """The derivative of a prediction with respect to its linear index."""
+        return prediction * (1 - prediction) if self.logistic else np.ones_like(prediction)
+
+
+def fit_linear(total: Summer) -> GLM:
+    """Weighted least squares."""
+    xx, xy = total(lambda x, y, weights: (gram(x, weights), (weights * y) @ x))
+    identified = independent_columns(xx)
+    bread = inverse(xx, identified)
+    return GLM(bread @ xy, bread, identified, logistic=False)
+
+
+def fit_logistic(total: Summer, columns: int) -> GLM:
+    """Weighted maximum likelihood for a response between 0 and 1."""
+    weight = 0.0
+
+    def objective(beta: Floats) -> tuple[float, Floats, Floats]:
+        nonlocal weight
+        weight, loss, gradient, hessian = total(lambda x, y, s: _log_loss(x, y, s, beta))
+        return loss / weight, gradient / weight, hessian / weight
+
+    best = minimise(objective, np.zeros(columns), floor=SEPARATED_LOSS)
+    return GLM(
+        best.point,
+        best.inverse_hessian / weight,
+        best.identified,
+        logistic=True,
+        converged=best.converged,
+        separated=best.value < SEPARATED_LOSS,
+    )
+
+
+def _log_loss(x: Floats, y: Floats, s: Floats, beta: Floats) -> tuple[float, float, Floats, Floats]:
+    index = x @ beta
+    odds = np.exp(-np.abs(index))  # of the less likely class, so it cannot overflow
+    unlikely = odds / (1 + odds)
+    positive = index > 0
+    loss = np.log1p(odds) + index * (positive - y)
+    residual = np.where(positive, (1 - y) - unlikely, unlikely - y)
+    return s.sum(), float(s @ loss), (s * residual) @ x, gram(x, s * unlikely * (1 - unlikely))

@@ -1,0 +1,56 @@
+"""Linear algebra on Gram matrices."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .blocks import Floats, Ints
+
+# A column is redundant when earlier ones explain all but this share of its sum of squares.
+# It is far above rounding error, even for data that passed through float32.
+REDUNDANT = 1e-11
+
+
+def gram(x: Floats, weights: Floats) -> Floats:
+    """x′·diag(weights)·x, for weights that are not negative."""
+    scaled = x * np.sqrt(weights)[:, None]
+    return scaled.T @ scaled
+
+
+def independent_columns(gram_matrix: Floats) -> Ints:
+    """The columns that earlier columns do not explain, by a Cholesky sweep in their order."""
+    size = len(gram_matrix)
+    factor = np.zeros((size, size))
+    kept: list[int] = []
+    for j in range(size):
+        above = factor[: len(kept), j:]
+        residual = gram_matrix[j, j:] - above[:, 0] @ above
+        if residual[0] > REDUNDANT * gram_matrix[j, j]:
+            factor[len(kept), j:] = residual / np.sqrt(residual[0])
+            kept.append(j)
+    return np.array(kept, dtype=np.int64)
+
+
+def inverse(matrix: Floats, columns: Ints | None = None) -> Floats:
+    """The inverse of a positive semi-definite matrix on `columns`, and zero elsewhere.
+
+    Directions in which the matrix is singular to rounding error are left out too.
+    """
+    columns = np.arange(len(matrix)) if columns is None else columns
+    part = np.ix_(columns, columns)
+    values, vectors = np.linalg.eigh(matrix[part])
+    usable = values > 1e-15 * values.max(initial=0.0)
+    result = np.zeros_like(matrix)
+    result[part] = (vectors[:, usable] / values[usable]) @ vectors[:, usable].T
+    return result
+
+
+def rowwise_dot(x: Floats, coefficients: Floats) -> Floats:
+    """x @ coefficients, with the same bits for equal rows wherever they stand.
+
+    BLAS rounds a block's last rows differently, which would break ties between equal scores.
+    """
+    total = np.zeros(len(x))
+    for j in np.flatnonzero(coefficients):
+        total += x[:, j] * coefficients[j]
+    return total

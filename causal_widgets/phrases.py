@@ -1,0 +1,55 @@
+"""Small pieces of plain English for messages and summaries."""
+
+from __future__ import annotations
+
+import difflib
+import math
+from collections.abc import Iterable
+
+
+def listing(items: Iterable[object], *, last: str = "and", most: int = 8) -> str:
+    """'a, b and c', cut short after `most` items."""
+    words = [str(item) for item in items]
+    if len(words) > most:
+        return f"{', '.join(words[:most])} and {len(words) - most:,} more"
+    return f" {last} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def quoted(items: Iterable[object], *, last: str = "and", most: int = 8) -> str:
+    """A `listing` of names as they are written in Python."""
+    return listing(map(repr, items), last=last, most=most)
+
+
+def counted(count: float, noun: str, plural: str | None = None) -> str:
+    """'1 row', '1,200 rows'."""
+    return f"{round(count):,} {noun if round(count) == 1 else plural or noun + 's'}"
+
+
+def did_you_mean(name: object, valid: Iterable[object]) -> str:
+    """' Did you mean 'age'?' for the nearest valid name, or '' if none is near."""
+    spellings = {str(item).strip().casefold(): item for item in valid}
+    near = difflib.get_close_matches(str(name).strip().casefold()[:200], spellings, n=1)
+    return f" Did you mean {spellings[near[0]]!r}?" if near else ""
+
+
+def number(value: float, precision: float | None = None) -> str:
+    """A number to about three significant digits of `precision` (by default, of itself).
+
+    Pass one `precision`, such as an interval's width, to give several numbers the same decimals.
+    """
+    size = abs(precision or value)
+    if not math.isfinite(value) or not math.isfinite(size) or size == 0:
+        return f"{value:g}"
+    decimals = max(0, 2 - math.floor(math.log10(size)))
+    if decimals > 8 or abs(value) >= 1e15:
+        return f"{value:.3g}"
+    return f"{value:z,.{decimals}f}"
+
+
+def percent(share: float) -> str:
+    """A share as a percentage that never rounds a few to none, or most to all."""
+    if 0 < share < 0.001:
+        return "under 0.1%"
+    if 0.999 < share < 1:
+        return "over 99.9%"
+    return f"{share:.1%}" if 0 < share < 0.1 or 0.99 < share < 1 else f"{share:.0%}"
