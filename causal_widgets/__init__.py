@@ -1,0 +1,40 @@
+"""Causal inference inside the notebook.
+
+The public interface is `__all__` here, in `methods` and in `datasets`. All else is private.
+Names load on first use, so that importing the package costs next to nothing.
+"""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from .errors import CausalError, CausalWarning
+
+if TYPE_CHECKING:
+    from . import datasets, methods
+    from .api.estimate import estimate
+    from .api.result import Result
+    from .core.study import Study
+
+__version__ = "0.1.0"
+
+__all__ = ["CausalError", "CausalWarning", "Result", "Study", "datasets", "estimate", "methods"]
+
+_HOMES = {
+    "Result": "api.result",
+    "Study": "core.study",
+    "estimate": "api.estimate",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    if name in __all__:
+        return import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

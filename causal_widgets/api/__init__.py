@@ -1,0 +1,1 @@
+"""What programs call: estimate, Result, compare, rehearse and DAG."""

@@ -1,0 +1,1 @@
+"""Evidence about a fit, whichever method made it."""

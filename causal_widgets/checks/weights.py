@@ -1,0 +1,117 @@
+"""Whether a few rows carry the answer."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ..core.check import Check
+from ..core.fit import Fit
+from ..core.sample import Block
+from ..numerics.blocks import Floats
+from ..phrases import counted, percent
+
+BINS = 30
+
+
+@dataclass(frozen=True)
+class WeightSummary:
+    """By arm, control first. Summaries of blocks add up."""
+
+    rows: Floats  # with a weight other than zero
+    total: Floats
+    squares: Floats
+    negative_rows: Floats
+    negative_total: Floats
+    smallest: Floats
+    largest: Floats
+
+    @classmethod
+    def of(cls, fit: Fit) -> WeightSummary:
+        weights = fit.weights
+
+        def summarise(block: Block) -> WeightSummary:
+            by_arm = np.ascontiguousarray(block.arms.T) * weights(block)
+            parts = (by_arm != 0, by_arm, by_arm**2, by_arm < 0, np.minimum(by_arm, 0))
+            rows, total, squares, negative_rows, negative_total = (p.sum(axis=1) for p in parts)
+            ends = by_arm.min(axis=1, initial=0), by_arm.max(axis=1, initial=0)
+            return cls(rows, total, squares, negative_rows, negative_total, *ends)
+
+        return fit.sample.sum(summarise)
+
+    def __add__(self, other: WeightSummary) -> WeightSummary:
+        return WeightSummary(
+            self.rows + other.rows,
+            self.total + other.total,
+            self.squares + other.squares,
+            self.negative_rows + other.negative_rows,
+            self.negative_total + other.negative_total,
+            np.minimum(self.smallest, other.smallest),
+            np.maximum(self.largest, other.largest),
+        )
+
+    @property
+    def effective_sizes(self) -> Floats:
+        """Kish's: the number of equally weighted rows that would be as informative."""
+        return self.total**2 / self.squares
+
+
+def weights_check(fit: Fit, summary: WeightSummary) -> Check:
+    share = summary.largest / summary.total
+    times_average = share * summary.rows
+    arm = int(np.argmax(np.where(times_average > 5, 1 + share, share)))
+    finding = (
+        f"The heaviest row carries {percent(share[arm])} of the weight of the arm "
+        f"{fit.sample.arm(arm)}, {times_average[arm]:,.1f} times the average."
+    )
+    if negative := summary.negative_rows.sum():
+        finding += f" Weights are negative in {percent(negative / summary.rows.sum())} of rows."
+    if times_average[arm] > 5 and share[arm] > 0.05:
+        advice = "A few rows drive the answer. Trim or use 'ato'; either changes the population."
+        return Check("weights", "fail" if share[arm] > 0.25 else "warn", finding, advice)
+    if (summary.negative_total / summary.total).min() < -0.1:
+        advice = "The model extrapolates beyond its rows. Compare with ipw or entropy_balancing."
+        return Check("weights", "warn", finding, advice)
+    return Check("weights", "ok", finding)
+
+
+def effective_size_check(summary: WeightSummary) -> Check:
+    sizes = summary.effective_sizes
+    finding = (
+        f"The weighted rows are worth {sizes[1]:,.0f} of {summary.rows[1]:,.0f} treated and "
+        f"{sizes[0]:,.0f} of {counted(summary.rows[0], 'control')} (effective sample size)."
+    )
+    name = "effective sample size"
+    if sizes.min() < 29.5:
+        advice = "With so few in an arm, the interval is likely too narrow."
+        return Check(name, "fail" if sizes.min() < 9.5 else "warn", finding, advice)
+    if (1 / sizes).sum() > 4 * (1 / summary.rows).sum():
+        advice = "Uneven weights cost over three quarters of the information; 'ato' loses least."
+        return Check(name, "warn", finding, advice)
+    return Check(name, "ok", finding)
+
+
+def weight_histogram(fit: Fit, summary: WeightSummary) -> pd.DataFrame:
+    """The rows of each arm by weight, as a multiple of the arm's average. Zeros are left out."""
+    average, weights = summary.total / summary.rows, fit.weights
+    low, high = (summary.smallest / average).min(), max((summary.largest / average).max(), 2.0)
+
+    def counts(block: Block) -> Floats:
+        arm = block.w.astype(int)
+        place = (weights(block) / average[arm] - low) / (high - low)
+        slot = np.clip(place * BINS + 1e-9, 0, BINS - 1).astype(int) + BINS * arm
+        return np.bincount(slot, weights(block) != 0, 2 * BINS)
+
+    edges = np.linspace(low, high, BINS + 1)
+    table = pd.DataFrame(
+        {
+            "arm": np.repeat([fit.sample.arm(0), fit.sample.arm(1)], BINS),
+            "treated": np.repeat([False, True], BINS),
+            "low": np.tile(edges[:-1], 2),
+            "high": np.tile(edges[1:], 2),
+            "rows": fit.sample.sum(counts).astype(int),
+        }
+    )
+    return table[table["rows"] > 0].reset_index(drop=True)

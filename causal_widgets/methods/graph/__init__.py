@@ -1,0 +1,1 @@
+"""Methods that rest on a causal graph instead of on adjustment."""

@@ -1,0 +1,1 @@
+"""Methods that compare each row with similar rows of the other arm."""

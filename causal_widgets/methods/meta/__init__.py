@@ -1,0 +1,1 @@
+"""Recipes that turn any regression model into a model of effects."""

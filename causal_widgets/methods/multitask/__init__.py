@@ -1,0 +1,1 @@
+"""Models that treat the two arms as related tasks."""

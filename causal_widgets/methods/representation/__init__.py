@@ -1,0 +1,1 @@
+"""Networks that learn one representation of the covariates for both arms."""

@@ -1,0 +1,3 @@
+"""Methods that compare the arms within blocks."""
+
+from .stratification import Stratification as Stratification

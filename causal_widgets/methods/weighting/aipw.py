@@ -1,0 +1,46 @@
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from ...core import nuisance, options
+from ...core.estimands import Estimand
+from ...core.fit import Fit
+from ...core.method import Method, Supports
+from ...core.run import Run
+from ...core.sample import Sample
+from ...core.trimming import score_and_trim
+from ...core.weighting import doubly_robust_fit, modelled_arms
+
+
+@dataclass(frozen=True, kw_only=True)
+class AIPW(Method):
+    """Combines weighting and regression, and is right if either of the two models is.
+
+    GLMs are fitted on all rows and the interval accounts for them. Other models are cross-fitted
+    (double machine learning). For "ato" the propensity model must be right, as it defines the
+    population.
+    """
+
+    name = "aipw"
+    title = "Doubly robust (AIPW)"
+    citation = "Robins, Rotnitzky and Zhao (1994); Chernozhukov et al. (2018)"
+    supports = Supports(clusters=True, sampling_weights=True, dask=True)
+
+    propensity_model: Any = options.propensity_model()
+    outcome_model: Any = options.outcome_model()
+    trim: float | str | None = options.trim()
+    folds: int | None = options.folds()
+
+    def _fit(self, sample: Sample, estimand: Estimand, run: Run) -> Fit:
+        scored = score_and_trim(
+            sample, estimand, run, model=self.propensity_model, trim=self.trim, folds=self.folds
+        )
+        sample, outcomes = scored.sample, None
+        if sample.has_outcome:
+            models = {
+                arm: nuisance.outcome(sample, run, arm, self.outcome_model, self.folds)
+                for arm in modelled_arms(estimand)
+            }
+            outcomes = models.get(0), models.get(1)
+        return scored.label(doubly_robust_fit(sample, estimand, scored.propensity, outcomes))

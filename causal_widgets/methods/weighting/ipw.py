@@ -1,0 +1,54 @@
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from ...core import options
+from ...core.estimands import Estimand
+from ...core.fit import Fit
+from ...core.method import Method, Supports
+from ...core.run import Run
+from ...core.sample import Sample
+from ...core.trimming import score_and_trim
+from ...core.weighting import propensity_weights, weighted_means
+
+_SCORES_TAKEN_AS_KNOWN = (
+    "The interval treats the learned scores as known, so it can be too wide or too narrow; "
+    "aipw gives a valid one with the same model."
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class IPW(Method):
+    """Weights each row by the inverse of its chance of the treatment that it got.
+
+    With the default logistic model the interval accounts for fitting it. Other models are
+    cross-fitted. Scores are never clipped.
+    """
+
+    name = "ipw"
+    title = "Inverse probability weighting (IPW)"
+    citation = "Horvitz and Thompson (1952); Hájek (1971); Lunceford and Davidian (2004)"
+    supports = Supports(clusters=True, sampling_weights=True, dask=True)
+
+    propensity_model: Any = options.propensity_model()
+    normalize: bool = options.flag(
+        True,
+        "Rescale the weights to sum to one in each arm. Without it the estimate moves when a "
+        "constant is added to the outcome.",
+    )
+    trim: float | str | None = options.trim()
+
+    def _fit(self, sample: Sample, estimand: Estimand, run: Run) -> Fit:
+        scored = score_and_trim(sample, estimand, run, model=self.propensity_model, trim=self.trim)
+        sample, scores = scored.sample, scored.propensity
+        weights = propensity_weights(sample, estimand, scores.values)
+        means = None
+        if sample.has_outcome:
+            means = weighted_means(sample, estimand, scores, normalize=self.normalize)
+        caveat = "" if scores.glm else _SCORES_TAKEN_AS_KNOWN
+        return scored.label(
+            Fit(
+                sample=sample, weights=weights, means=means, propensity=scores.values, caveat=caveat
+            )
+        )

@@ -1,0 +1,1 @@
+"""Pure functions: a small tidy table in, an Altair chart out."""

@@ -1,0 +1,43 @@
+"""Estimates with their intervals."""
+
+from __future__ import annotations
+
+import altair as alt
+import pandas as pd
+
+from .style import BLUE, WIDTH, finish, in_given_order, reference_line
+
+
+def interval_plot(
+    table: pd.DataFrame, *, title: str, axis: str, subtitle: str = "", null: float = 0.0
+) -> alt.LayerChart:
+    """A row for each `label`, with its `estimate`, `conf_low` and `conf_high`."""
+    data, order = in_given_order(table[["label", "estimate", "conf_low", "conf_high"]].dropna())
+    base = alt.Chart(data).encode(
+        y=alt.Y(
+            "label:N",
+            sort=order,
+            title=None,
+            axis=alt.Axis(ticks=False, domain=False, labelPadding=8),
+        ),
+        tooltip=[
+            alt.Tooltip("label:N", title="Group"),
+            alt.Tooltip("estimate:Q", title="Estimate", format=",.4~r"),
+            alt.Tooltip("conf_low:Q", title="95% CI from", format=",.4~r"),
+            alt.Tooltip("conf_high:Q", title="95% CI to", format=",.4~r"),
+        ],
+    )
+    interval = base.mark_rule(color=BLUE, strokeWidth=2.5, strokeCap="round").encode(
+        x=alt.X(
+            "conf_low:Q",
+            title=axis,
+            scale=alt.Scale(zero=False, padding=16),
+            axis=alt.Axis(tickCount=7),
+        ),
+        x2="conf_high:Q",
+    )
+    point = base.mark_circle(color=BLUE, size=110, opacity=1).encode(x="estimate:Q")
+    chart = alt.LayerChart(
+        layer=[interval, reference_line(null), point], width=WIDTH, height=20 + 28 * len(data)
+    )
+    return finish(chart, title, subtitle)

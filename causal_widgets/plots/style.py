@@ -1,0 +1,78 @@
+"""The look that all charts share.
+
+Users' text is always data under a fixed field name, or a title. As a field name, a dot or a
+bracket would silently draw nothing. Colours are Okabe and Ito's, which people with colour
+blindness can tell apart, in shades that read on light and dark backgrounds.
+"""
+
+from __future__ import annotations
+
+from typing import TypeVar
+
+import altair as alt
+import pandas as pd
+
+BLUE = "#2b8ccd"
+ORANGE = "#e69f00"
+GREEN = "#009e73"
+RED = "#d55e00"
+GREY = "#8c8c8c"
+
+WIDTH = 440  # with its labels, a chart fits a panel 700 pixels wide
+MOST_ROWS = 40  # of a chart that has a row for each covariate
+
+Chart = alt.Chart | alt.LayerChart | alt.FacetChart | alt.HConcatChart | alt.VConcatChart
+AnyChart = TypeVar("AnyChart", bound=Chart)
+
+
+def finish(chart: AnyChart, title: str, subtitle: str = "") -> AnyChart:
+    """Title a whole chart and give it the house style. Text colours are left to the theme."""
+    heading = alt.TitleParams(title, subtitle=subtitle or alt.Undefined, anchor="start", offset=10)
+    return (
+        chart.properties(title=heading)
+        .configure(font="system-ui, sans-serif")
+        .configure_view(stroke=None)
+        .configure_title(
+            fontSize=13, fontWeight=600, subtitleFontSize=11, subtitleColor=GREY, subtitlePadding=4
+        )
+        .configure_axis(
+            labelFontSize=11,
+            titleFontSize=11,
+            titleFontWeight="normal",
+            labelLimit=190,
+            gridColor=GREY,
+            gridOpacity=0.18,
+            domainColor=GREY,
+            tickColor=GREY,
+        )
+        .configure_legend(orient="top", title=None, labelFontSize=11, labelLimit=240, offset=6)
+        .configure_header(labelFontSize=12, title=None)
+    )
+
+
+def arm_color(table: pd.DataFrame) -> alt.Color:
+    """Orange for the treated and blue for controls, from a table with `arm` and `treated`."""
+    arms = table.drop_duplicates("treated").sort_values("treated", ascending=False)
+    colors = [ORANGE if treated else BLUE for treated in arms["treated"]]
+    return alt.Color(
+        "arm:N", scale=alt.Scale(domain=arms["arm"].tolist(), range=colors), title=None
+    )
+
+
+def reference_line(*values: float, axis: str = "x", dashed: bool = False) -> alt.Chart:
+    """Grey rules across a chart, at these values of one axis."""
+    rule = alt.Chart(pd.DataFrame({"at": values})).mark_rule(
+        color=GREY, strokeDash=[4, 4] if dashed else [1, 0]
+    )
+    return rule.encode(**{axis: "at:Q"})
+
+
+def in_given_order(table: pd.DataFrame) -> tuple[pd.DataFrame, alt.EncodingSortField]:
+    """The table with a `position` column, and the sort that keeps its labels in that order."""
+    return table.assign(position=range(len(table))), alt.EncodingSortField("position", op="min")
+
+
+def worst_rows(table: pd.DataFrame) -> tuple[pd.DataFrame, str]:
+    """The top of a table that is sorted worst first, and words that say so if it was cut."""
+    cut = f"The {MOST_ROWS} largest of {len(table):,}. " if len(table) > MOST_ROWS else ""
+    return table.head(MOST_ROWS), cut
