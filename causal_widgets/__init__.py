@@ -19,9 +19,21 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 
-__all__ = ["CausalError", "CausalWarning", "Result", "Study", "datasets", "estimate", "methods"]
+__all__ = [
+    "DAG",
+    "CausalError",
+    "CausalWarning",
+    "Panel",
+    "Result",
+    "Study",
+    "datasets",
+    "estimate",
+    "methods",
+]
 
 _HOMES = {
+    "DAG": "api.dag",
+    "Panel": "ui.panel",
     "Result": "api.result",
     "Study": "core.study",
     "estimate": "api.estimate",
@@ -34,6 +46,13 @@ def __getattr__(name: str) -> Any:
     if name in __all__:
         return import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def load_ipython_extension(ipython: Any) -> None:
+    """Called by `%load_ext causal_widgets`."""
+    from .magic import register
+
+    register(ipython)
 
 
 def __dir__() -> list[str]:

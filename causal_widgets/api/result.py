@@ -20,6 +20,10 @@ from .unit_effects import unit_effects
 
 if TYPE_CHECKING:
     from ..plots.style import Chart
+    from .falsification import NegativeControl, Placebo
+    from .heterogeneity import Heterogeneity
+    from .sensitivity import Sensitivity
+    from .targeting import Targeting
 
 
 class Result:
@@ -118,6 +122,43 @@ class Result:
         new rows, which needs the covariates alone.
         """
         return unit_effects(self._analysis, data)
+
+    def heterogeneity(self) -> Heterogeneity:
+        """Whether the effect really varies between rows, judged on out-of-fold predictions."""
+        from .heterogeneity import heterogeneity
+
+        return heterogeneity(self._analysis)
+
+    def targeting(self, cost: float = 0.0, budget: float | None = None) -> Targeting:
+        """Whom to treat, and what that gains over treating as many at random.
+
+        `cost` is that of treating one row, in the outcome's units. `budget` is the largest
+        share of the rows that can be treated.
+        """
+        from .targeting import targeting
+
+        return targeting(self._analysis, cost, budget)
+
+    def sensitivity(self, benchmark: Hashable | None = None) -> Sensitivity:
+        """How strong a hidden confounder must be to overturn the result.
+
+        `benchmark` is the covariate to compare it with; by default the strongest.
+        """
+        from .sensitivity import sensitivity
+
+        return sensitivity(self._analysis, benchmark)
+
+    def placebo(self, repeats: int = 20) -> Placebo:
+        """Refit with the treatment shuffled, which should show no effect."""
+        from .falsification import placebo
+
+        return placebo(self._analysis, repeats)
+
+    def negative_control(self, outcome: Hashable) -> NegativeControl:
+        """Refit on an outcome that the treatment cannot affect. An effect reveals confounding."""
+        from .falsification import negative_control
+
+        return negative_control(self._analysis, outcome)
 
     def checks(self) -> pd.DataFrame:
         """What was checked: a `status` of ok, warn or fail, with the `finding` and `advice`."""
