@@ -1,0 +1,158 @@
+"""The public face of a causal graph."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Iterator
+from numbers import Integral
+from typing import Any, NoReturn
+
+from ..errors import GraphError, SpecificationError, warn
+from ..graph.graph import Graph, Name
+from ..graph.paths import open_path
+from ..graph.question import Question
+from ..graph.roles import roles
+from ..graph.text import parse, write, write_dagitty
+from ..phrases import quoted
+
+MOST_SETS = 1_000
+
+
+class DAG:
+    """A causal graph (a directed acyclic graph): an arrow from each cause to its direct effects.
+
+    It is immutable, and draws itself in a notebook.
+
+    Args:
+        edges: `(cause, effect)` pairs, or text such as `"z -> x -> y; z -> y; u [hidden]"`.
+            dagitty's syntax is read too.
+        nodes: Further nodes, which need not have an arrow.
+        unobserved: The nodes that were not measured, and so cannot be adjusted for.
+    """
+
+    __slots__ = ("_graph",)
+    _graph: Graph
+
+    def __init__(
+        self,
+        edges: str | Iterable[tuple[Hashable, Hashable]],
+        *,
+        nodes: Iterable[Hashable] = (),
+        unobserved: Iterable[Hashable] = (),
+    ) -> None:
+        drawn = parse(edges) if isinstance(edges, str) else Graph(_pairs(edges))
+        hidden = [*drawn.hidden, *_several(unobserved)]
+        self.__setstate__(Graph(drawn.edges, [*drawn.nodes, *_several(nodes)], hidden))
+
+    @property
+    def nodes(self) -> tuple[Hashable, ...]:
+        """Every node, hidden ones included."""
+        return self._graph.nodes
+
+    @property
+    def edges(self) -> tuple[tuple[Hashable, Hashable], ...]:
+        """The arrows, as `(cause, effect)` pairs."""
+        return self._graph.edges
+
+    @property
+    def unobserved(self) -> frozenset[Hashable]:
+        """The hidden nodes."""
+        return self._graph.hidden
+
+    def d_separated(self, x: Any, y: Any, given: Iterable[Hashable] = ()) -> bool:
+        """Whether the graph makes `x` and `y` independent once `given` is held fixed.
+
+        Each of the three is a node or several nodes.
+        """
+        one, other, held = self._nodes(x), self._nodes(y), self._nodes(given)
+        if twice := self._graph.ordered(one & other | held & (one | other)):
+            raise GraphError(f"{quoted(twice)} can be in only one of x, y and given.")
+        return open_path(self._graph, one, other, held) is None
+
+    def is_adjustment_set(
+        self, treatment: Hashable, outcome: Hashable, covariates: Iterable[Hashable]
+    ) -> bool:
+        """Whether adjusting for these nodes gives the total effect. None of them may be hidden."""
+        question, given = Question(self._graph, treatment, outcome), self._nodes(covariates)
+        return given.isdisjoint(self._graph.hidden) and question.is_valid(given)
+
+    def adjustment_sets(
+        self, treatment: Hashable, outcome: Hashable, *, limit: int = MOST_SETS
+    ) -> list[frozenset[Hashable]]:
+        """The valid sets from which nothing can be dropped (the minimal ones), smallest first.
+
+        `[frozenset()]` means that no adjustment is needed, and `[]` that no set works. There can
+        be exponentially many, so the list stops at `limit`, with a `CausalWarning`.
+        """
+        if not isinstance(limit, Integral) or limit < 1:
+            raise SpecificationError(
+                f"limit must be a whole number from 1, not {limit!r}.", argument="limit"
+            )
+        found = Question(self._graph, treatment, outcome).minimal_sets()
+        sets = [each for _, each in zip(range(limit), found, strict=False)]
+        if next(found, None) is not None:
+            warn(
+                f"The list of minimal adjustment sets stopped at the limit of {limit:,}; there are "
+                "more. Any one of them is enough. To see others, raise limit=."
+            )
+        return [frozenset(each) for each in sorted(sets, key=len)]
+
+    def roles(self, treatment: Hashable, outcome: Hashable) -> dict[Name, str]:
+        """Each node's part in this question, such as "confounder", "mediator" or "collider"."""
+        return roles(Question(self._graph, treatment, outcome))
+
+    def to_text(self) -> str:
+        """The graph as text that `DAG` reads back."""
+        return write(self._graph)
+
+    def to_dagitty(self) -> str:
+        """The graph in the syntax of dagitty."""
+        return write_dagitty(self._graph)
+
+    def _nodes(self, names: Any) -> set[Name]:
+        one = isinstance(names, tuple) and self._graph.find(names) is not None
+        return set(map(self._graph.node, [names] if one else _several(names)))
+
+    def _key(self) -> tuple[frozenset[Any], ...]:
+        return frozenset(self.nodes), frozenset(self.edges), self.unobserved
+
+    def __eq__(self, other: object) -> bool:
+        return self._key() == other._key() if isinstance(other, DAG) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self._key())
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError("A DAG cannot be changed. Make another from its edges or its text.")
+
+    def __getstate__(self) -> Graph:
+        return self._graph
+
+    def __setstate__(self, graph: Graph) -> None:
+        object.__setattr__(self, "_graph", graph)
+
+    def __repr__(self) -> str:
+        return f"DAG({'; '.join(self.to_text().splitlines())!r})"
+
+
+def _several(names: Any) -> list[Any]:
+    """One name or many, as a list. Sets are sorted, so that every run gives the same order."""
+    if isinstance(names, str) or not isinstance(names, Iterable):
+        return [] if names is None else [names]
+    return sorted(names, key=str) if isinstance(names, set | frozenset) else list(names)
+
+
+def _pairs(edges: Any) -> Iterator[tuple[Hashable, Hashable]]:
+    if isinstance(edges, dict | bytes) or not isinstance(edges, Iterable):
+        raise GraphError(
+            "A DAG is made from text such as 'a -> b' or from (cause, effect) pairs, not from a "
+            f"{type(edges).__name__}.",
+            argument="dag",
+        )
+    for edge in _several(edges):
+        pair = () if isinstance(edge, set | frozenset) else _several(edge)
+        if len(pair) != 2 or not all(isinstance(end, Hashable) and end is not None for end in pair):
+            raise GraphError(
+                f"Each arrow must be a (cause, effect) pair of names, not {repr(edge)[:60]}.",
+                argument="dag",
+            )
+        yield pair[0], pair[1]
