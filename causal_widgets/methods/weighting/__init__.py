@@ -2,3 +2,4 @@
 
 from .aipw import AIPW as AIPW
 from .ipw import IPW as IPW
+from .tmle import TMLE as TMLE

@@ -1,0 +1,122 @@
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...core import nuisance, options
+from ...core.check import Check
+from ...core.data.encoding import Encoding
+from ...core.estimands import Estimand
+from ...core.fit import Fit
+from ...core.method import Method, Supports
+from ...core.nuisance import Nuisance
+from ...core.run import Run
+from ...core.sample import ArraySample, PerRow
+from ...core.weighting import doubly_robust_fit
+from ...errors import EstimationError
+from ...numerics.glm import fit_linear, fit_logistic
+from ...phrases import counted, number, quoted
+from .decomposition import Decomposition, Problem, jointly, separately
+
+
+@dataclass(frozen=True, kw_only=True)
+class D2VD(Method):
+    """Sorts many covariates into confounders, adjustment variables and irrelevant ones.
+
+    Data-driven variable decomposition. Only the confounders enter the propensity score; the
+    adjustment variables take noise out of the outcome. Both models are refitted without penalty
+    once the roles are chosen. `details("roles")` and `plot("roles")` show the roles.
+    """
+
+    name = "d2vd"
+    title = "Variable decomposition (D2VD)"
+    citation = "Kuang et al. (2017); Belloni, Chernozhukov and Hansen (2014)"
+    supports = Supports(estimands=("ate",), clusters=True, sampling_weights=True, blind=False)
+
+    joint: bool = options.flag(
+        False,
+        "Choose the roles by the published joint objective, not by one lasso for the treatment "
+        "and one for the outcome.",
+    )
+
+    def _fit(self, sample: ArraySample, estimand: Estimand, run: Run) -> Fit:
+        problem = Problem.of(sample.x, sample.w, sample.y, sample.s, run.check)
+        found = jointly(problem) if self.joint else separately(problem)
+        roles = _roles(sample.encoding, found)
+        scores = _refit(sample, run, roles, "confounder", lambda block: block.w)
+        baseline = _refit(sample, run, roles, "adjustment", lambda block: block.y)
+        # With one outcome model for both arms, the doubly robust score is (Y − φ)·H.
+        fit = doubly_robust_fit(
+            sample,
+            estimand,
+            scores,
+            (baseline, baseline),
+            weights_note="These weights balance the confounders alone: see details('roles').",
+            caveat="The interval takes the chosen roles as given, so it is too narrow if weak "
+            "confounders were missed.",
+            checks=(_roles_check(roles, found),),
+            details={"roles": roles},
+        )
+        return replace(fit, nuisances=None)  # φ is not a model of either arm's outcome
+
+
+def _roles(encoding: Encoding, found: Decomposition) -> pd.DataFrame:
+    """A row for each covariate and term, which takes the evidence of its strongest column.
+
+    Whatever predicts the treatment is a confounder: to drop a weak one biases the answer, while
+    to keep an instrument only costs precision.
+    """
+    variables = list(dict.fromkeys(f.variable for f in encoding.features))
+    row = {variable: position for position, variable in enumerate(variables)}
+    strength = np.zeros((len(variables), 2))
+    rows = np.array([row[f.variable] for f in encoding.design], dtype=np.int64)
+    np.maximum.at(strength, rows, np.column_stack([found.treatment, found.outcome]))
+    return pd.DataFrame(
+        {
+            "variable": pd.Series(variables, dtype=object),
+            "role": np.select(list(strength.T > 1), ["confounder", "adjustment"], "irrelevant"),
+            "treatment_strength": strength[:, 0],
+            "outcome_strength": strength[:, 1],
+        }
+    )
+
+
+def _refit(
+    sample: ArraySample, run: Run, roles: pd.DataFrame, role: str, target: PerRow
+) -> Nuisance:
+    """The unpenalised GLM on the covariates of one role. The others' coefficients are zero."""
+    chosen = roles["variable"][roles["role"] == role].tolist()
+    used = np.array([True, *(f.variable in chosen for f in sample.encoding.design)])
+    whole = nuisance.summer(sample, run, target, lambda b: b.s, "Refitting the chosen covariates")
+
+    def total(statistic: Any) -> Any:
+        return whole(lambda x, y, s: statistic(x * used, y, s))
+
+    glm = fit_logistic(total, len(used)) if role == "confounder" else fit_linear(total)
+    if not glm.converged:
+        raise EstimationError(
+            f"The chosen confounders, {quoted(chosen)}, predict the treatment perfectly "
+            "(separation). Leave out columns that record or follow from the treatment.",
+            argument="covariates",
+        )
+    values = sample.cache(lambda block: glm.predict(block.x))
+    return Nuisance(values, glm, lambda block: block.s * (target(block) - values(block)))
+
+
+def _roles_check(roles: pd.DataFrame, found: Decomposition) -> Check:
+    count = roles["role"].tolist().count
+    finding = (
+        f"It chose {counted(count('confounder'), 'confounder')} and "
+        f"{counted(count('adjustment'), 'adjustment variable')}, and left out "
+        f"{count('irrelevant'):,} as irrelevant."
+    )
+    if found.estimate is not None:
+        finding += (
+            f" The joint objective's own estimate, {number(found.estimate)}, is biased by its "
+            "penalties, so the one reported is refitted without them."
+        )
+    advice = "Roles come from prediction alone: they cannot tell a confounder from a mediator."
+    return Check("roles", "ok", finding, advice)

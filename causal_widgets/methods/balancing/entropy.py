@@ -1,0 +1,82 @@
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...core import estimands
+from ...core.estimands import FOCAL_ARM, Estimand
+from ...core.fit import ArmMeans, Fit
+from ...core.method import Method, Supports
+from ...core.run import Run
+from ...core.sample import Block, PerRow, Sample
+from ...core.sandwich import arm_means
+from ...core.weighting import modelled_arms
+from ...numerics.blocks import Floats
+from ...numerics.glm import GLM
+from ...numerics.linear import rowwise_dot
+from .equations import Equations
+
+
+@dataclass(frozen=True, kw_only=True)
+class EntropyBalancing(Method):
+    """Finds the most even weights that give each arm exactly the target's covariate means.
+
+    Add squares and products as the study's `terms` to balance those too. If no weights can reach
+    the target, it says which covariates stand in the way. The interval accounts for fitting the
+    weights and for estimating the target's means.
+    """
+
+    name = "entropy_balancing"
+    title = "Entropy balancing"
+    citation = "Hainmueller (2012); Zhao and Percival (2017)"
+    supports = Supports(
+        estimands=("ate", "att", "atc"), clusters=True, sampling_weights=True, dask=True
+    )
+
+    def _fit(self, sample: Sample, estimand: Estimand, run: Run) -> Fit:
+        tilts = {arm: _tilt(sample, estimand, arm, run) for arm in modelled_arms(estimand)}
+
+        def weights_of(block: Block) -> Floats:
+            index = np.zeros(len(block.w))
+            for arm, tilt in tilts.items():
+                index = np.where(block.w == arm, rowwise_dot(block.x, tilt.coefficients), index)
+            return block.s * np.exp(index)
+
+        weights = sample.cache(weights_of)
+        means = _means(sample, estimand, weights, tilts) if sample.has_outcome else None
+        return Fit(sample=sample, weights=weights, means=means)
+
+
+def _tilt(sample: Sample, estimand: Estimand, arm: int, run: Run) -> GLM:
+    """The log-linear weights that take one arm to the target."""
+    focal = FOCAL_ARM.get(estimand)
+    target = "the whole sample" if focal is None else f"the arm {sample.arm(focal)}"
+    narrower = f"or use estimand={('atc', 'att')[arm]!r}, which leaves this arm as it is"
+    return Equations(lambda w: 1.0 * (w == arm), lambda w: estimands.target(estimand, w)).solve(
+        sample,
+        run,
+        f"give the arm {sample.arm(arm)} the covariate means of {target}",
+        narrower if focal is None else "or use ipw with estimand='ato'",
+    )
+
+
+def _means(sample: Sample, estimand: Estimand, weights: PerRow, tilts: dict[int, GLM]) -> ArmMeans:
+    """Stacking the balance equations gives the doubly robust influence, with the arm's weighted
+    linear regression as its outcome model."""
+
+    def by_arm(block: Block) -> Floats:
+        return block.arms.T * weights(block)
+
+    totals, outcomes = sample.sum(lambda b: (by_arm(b).sum(axis=1), by_arm(b) @ b.y))
+    values = outcomes / totals
+    slopes = sample.sum(lambda b: (by_arm(b) * (b.y - values[:, None])) @ b.x)
+    for arm in (0, 1):
+        slopes[arm] = tilts[arm].bread @ slopes[arm] if arm in tilts else 0.0
+
+    def influence(block: Block) -> Floats:
+        fitted, g = slopes @ block.x.T, block.s * estimands.target(estimand, block.w)
+        within = by_arm(block) * (block.y - values[:, None] - fitted)
+        return (within + g * fitted).T / totals
+
+    return arm_means(sample, values, influence)
