@@ -13,7 +13,9 @@ from .errors import CausalError, CausalWarning
 
 if TYPE_CHECKING:
     from . import datasets, methods
+    from .api.compare import compare
     from .api.estimate import estimate
+    from .api.rehearse import rehearse
     from .api.result import Result
     from .core.study import Study
 
@@ -26,9 +28,11 @@ __all__ = [
     "Panel",
     "Result",
     "Study",
+    "compare",
     "datasets",
     "estimate",
     "methods",
+    "rehearse",
 ]
 
 _HOMES = {
@@ -36,7 +40,9 @@ _HOMES = {
     "Panel": "ui.panel",
     "Result": "api.result",
     "Study": "core.study",
+    "compare": "api.compare",
     "estimate": "api.estimate",
+    "rehearse": "api.rehearse",
 }
 
 

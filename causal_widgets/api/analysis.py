@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from threading import Event
@@ -10,6 +10,7 @@ from threading import Event
 import pandas as pd
 
 from ..checks import balance, overlap, population
+from ..checks.balance import Moments
 from ..checks.weights import WeightSummary, effective_size_check, weights_check
 from ..core import nuisance
 from ..core.check import Check
@@ -34,6 +35,7 @@ class Analysis:
     fit: Fit
     run: Run  # holds the seed and the shared fits
     frame_name: str = "df"  # what exported code calls the frame
+    ledger: Callable[[], pd.DataFrame] | None = None  # of the panel that made it, for the report
 
     @property
     def sample(self) -> Sample:
@@ -55,12 +57,13 @@ class Analysis:
         return replace(self.run, progress=progress, cancel=Event())
 
     @cached_property
-    def balance(self) -> pd.DataFrame:
+    def before(self) -> Moments:
         sample = self.sample
-        before = self.run.shared(
-            ("moments", sample), lambda: balance.Moments.of(sample, lambda b: b.s)
-        )
-        return balance.balance_table(sample, before, self.fit, self.estimand)
+        return self.run.shared(("moments", sample), lambda: Moments.of(sample, lambda b: b.s))
+
+    @cached_property
+    def balance(self) -> pd.DataFrame:
+        return balance.balance_table(self.sample, self.before, self.fit, self.estimand)
 
     @cached_property
     def population(self) -> pd.DataFrame:

@@ -136,6 +136,18 @@ def result_code(analysis: Analysis) -> str:
     return script.finish(study, "result = " + _call("cw.estimate", arguments, 9), "result")
 
 
+def comparison_code(
+    study: Study, methods: Iterable[Method], estimand: str | None, seed: int, frame_name: str
+) -> str:
+    script = Script()
+    arguments = ["study", f"[{', '.join(map(script.method, methods))}]"]
+    arguments += [f"estimand={script.literal(estimand)}"] * bool(estimand) + [
+        f"seed={seed}"
+    ] * bool(seed)
+    call = "comparison = " + _call("cw.compare", arguments, 13)
+    return script.finish(script.study(study, frame_name), call, "comparison")
+
+
 def _call(function: str, arguments: Iterable[str], taken: int) -> str:
     arguments = list(arguments)
     line = f"{function}({', '.join(arguments)})"

@@ -7,6 +7,7 @@ from numbers import Integral
 from typing import Any, cast
 
 import numpy as np
+import pandas as pd
 
 from ..core import nuisance
 from ..core.estimands import ESTIMANDS, Estimand
@@ -46,7 +47,12 @@ def estimate(
 
 
 def run_method(
-    study: Study, method: MethodLike, estimand: str | None, run: Run, frame_name: str = "df"
+    study: Study,
+    method: MethodLike,
+    estimand: str | None,
+    run: Run,
+    frame_name: str = "df",
+    ledger: Callable[[], pd.DataFrame] | None = None,
 ) -> Result:
     """`estimate`, for a caller that brings its own progress, Cancel or shared fits."""
     sample = checked_study(study)._prepared.sample
@@ -56,7 +62,13 @@ def run_method(
     with serial_blas():
         fit = fit_method(chosen, sample, target, run)
         analysis = Analysis(
-            study=study, method=chosen, estimand=target, fit=fit, run=run, frame_name=frame_name
+            study=study,
+            method=chosen,
+            estimand=target,
+            fit=fit,
+            run=run,
+            frame_name=frame_name,
+            ledger=ledger,
         )
         run.check()
         for check in analysis.checks:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import re
 from html import escape
 from typing import TYPE_CHECKING, Any
 
@@ -22,7 +23,9 @@ _HEADINGS = {
     "smd": "SMD",
     "rmse": "RMSE",
     "n": "Rows",
+    "worst_smd": "Worst SMD",
 }
+_FIGURE = re.compile(r"-?inf|[-\d.,%()e+ ]*")
 _SHARING_DECIMALS = ("estimate", "std_error", "conf_low", "conf_high")
 
 
@@ -45,9 +48,10 @@ def table_html(table: pd.DataFrame) -> str:
     """Plain headings, escaped text on the left, and numbers aligned on the right."""
     shared = [name for name in _SHARING_DECIMALS if name in table and table[name].dtype.kind == "f"]
     head, columns = [], []
-    for name in table.columns:
-        values = table[name]
-        side = "right" if values.dtype.kind in "fiu" else "left"
+    for name, values in table.items():
+        if len(table) and not any(_text(name, value, None) for value in values.tolist()):
+            continue  # such as a column of errors when there were none
+        side = "right" if all(map(_is_figure, values.dropna().tolist())) else "left"
         precision = _precision(table[shared] if name in shared else values)
         cell = f'style="text-align:{side}"'
         head.append(f'<th scope="col" {cell}>{escape(_heading(name))}</th>')
@@ -55,12 +59,21 @@ def table_html(table: pd.DataFrame) -> str:
             [f"<td {cell}>{escape(_text(name, v, precision))}</td>" for v in values.tolist()]
         )
     body = "".join(f"<tr>{''.join(row)}</tr>" for row in zip(*columns, strict=True))
-    return f'<table class="cw-table"><thead><tr>{"".join(head)}</tr></thead><tbody>{body}</tbody></table>'
+    header = f"<thead><tr>{''.join(head)}</tr></thead>"
+    return f'<table class="cw-table">{header}<tbody>{body}</tbody></table>'
+
+
+def _is_figure(value: Any) -> bool:
+    return not isinstance(value, bool) and bool(_FIGURE.fullmatch(str(value)))
 
 
 def _heading(name: Any) -> str:
-    text = _HEADINGS.get(name) or str(name).replace("_", " ")
-    return text if name in _HEADINGS else text[:1].upper() + text[1:]
+    """Our own snake_case names in words. Any other heading is written out already."""
+    if str(name).endswith("_mc_error"):
+        return "± MC"
+    if name in _HEADINGS or not re.fullmatch("[a-z0-9_]+", str(name)):
+        return _HEADINGS.get(name, str(name))
+    return name.replace("_", " ").capitalize()
 
 
 def _precision(values: pd.Series | pd.DataFrame) -> float | None:

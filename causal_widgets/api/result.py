@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
+from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import pandas as pd
@@ -181,8 +183,17 @@ class Result:
         """Python source that repeats this result exactly, and leaves it in `result`."""
         return result_code(self._analysis)
 
+    def report(self, path: str | PathLike[str]) -> Path:
+        """Write one HTML file that opens offline and prints well. It holds no rows of the data."""
+        from .report import write_report
+
+        return write_report(self._analysis, path)
+
     def __setattr__(self, name: str, value: Any) -> NoReturn:
         raise AttributeError("A Result cannot be changed. Call estimate again for a new one.")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Result, (self._analysis,)
 
     def __repr__(self) -> str:
         return summarise(self._analysis).text()

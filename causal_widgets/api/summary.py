@@ -9,7 +9,7 @@ from ..checks.population import population_sentence
 from ..core.check import Check
 from ..core.contrasts import contrast
 from ..core.estimands import TITLES
-from ..core.method import changed_options
+from ..core.method import Method, changed_options
 from ..phrases import counted, listing, number
 from .analysis import Analysis
 
@@ -128,6 +128,11 @@ def _rows(analysis: Analysis) -> str:
     return f"{text}; {listing(lost)}" if lost else text
 
 
+def options_in_words(method: Method) -> list[str]:
+    """Those that differ from their defaults, such as "trim=0.05"."""
+    return [f"{name}={_in_words(value)}" for name, value in changed_options(method).items()]
+
+
 def _in_words(value: object) -> str:
     if hasattr(value, "fit"):
         return type(value).__name__
@@ -136,10 +141,9 @@ def _in_words(value: object) -> str:
 
 def _specification(analysis: Analysis) -> str:
     study, method = analysis.study, analysis.method
-    options = [f"{name}={_in_words(value)}" for name, value in changed_options(method).items()]
     covariates = listing([*study.covariates, *study.terms], most=12)
     parts = [
-        ", ".join([method.title, *options]),
+        ", ".join([method.title, *options_in_words(method)]),
         f"estimand: {TITLES[analysis.estimand]}",
         f"covariates: {covariates or 'none'}",
     ]

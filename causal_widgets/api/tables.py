@@ -16,6 +16,11 @@ from ..errors import SpecificationError
 from ..phrases import did_you_mean, quoted
 from .analysis import Analysis
 
+EFFECT_COLUMNS = (
+    *("outcome", "estimand", "population", "n", "treatment_level", "reference_level", "scale"),
+    *("estimate", "std_error", "conf_low", "conf_high", "p_value"),
+)
+
 
 def describe(analysis: Analysis, population: str, rows: int, scale: str) -> dict[str, Any]:
     """The columns of an effects table that say what an estimate is of."""
@@ -34,7 +39,7 @@ def describe(analysis: Analysis, population: str, rows: int, scale: str) -> dict
 def effects(analysis: Analysis, scale: str, level: float) -> pd.DataFrame:
     found = contrast(analysis.means, scale, binary=analysis.sample.binary_outcome, level=level)
     row = describe(analysis, analysis.fit.population, sum(analysis.used), scale)
-    return pd.DataFrame([row | asdict(found)])
+    return pd.DataFrame([row | asdict(found)], columns=EFFECT_COLUMNS)
 
 
 def means(analysis: Analysis) -> pd.DataFrame:

@@ -31,6 +31,13 @@ class Run:
     cancel: threading.Event = field(default_factory=threading.Event)
     fits: dict[Hashable, Any] = field(default_factory=dict)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy has the seed, but not the progress, the Cancel or the shared fits."""
+        return {"seed": self.seed}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(vars(Run(**state)))
+
     def rng(self, purpose: str) -> np.random.Generator:
         """Random numbers that depend on the seed and the purpose, not on what ran before."""
         return np.random.default_rng([self.seed, zlib.crc32(purpose.encode())])
@@ -59,11 +66,19 @@ class Run:
         if self.progress and _abandoned.get() is None:
             self.progress(doing, share)
 
-    def map(self, task: Callable[[Item], T], items: Iterable[Item], doing: str) -> list[T]:
+    def map(
+        self,
+        task: Callable[[Item], T],
+        items: Iterable[Item],
+        doing: str,
+        *,
+        share: Callable[[], float] | None = None,
+    ) -> list[T]:
         """Run tasks on threads, with progress, and give their results in order.
 
         Cancel and interrupts return at once, even while a task is inside compiled code.
-        A `map` within a task runs on that task's thread.
+        A `map` within a task runs on that task's thread. Progress is the share of the
+        tasks that are done, unless `share` knows better.
         """
         if _abandoned.get() is not None:
             return [self._run_task(task, item) for item in items]
@@ -75,7 +90,7 @@ class Run:
             futures = [pool.submit(context.copy().run, self._run_task, task, i) for i in items]
             while True:
                 done, waiting = wait(futures, timeout=0.1, return_when=FIRST_EXCEPTION)
-                self.report(doing, len(done) / max(len(futures), 1))
+                self.report(doing, share() if share else len(done) / max(len(futures), 1))
                 if not waiting or any(future.exception() for future in done):
                     return [future.result() for future in futures if future in done]
         finally:

@@ -14,6 +14,8 @@ from ...phrases import did_you_mean, quoted
 
 T = TypeVar("T")
 
+_SKIP_TITLE = "header=1, or skiprows= the number of lines above the column names"
+
 
 class Source:
     """A private pandas copy of an in-memory frame, or a Dask frame as it is."""
@@ -78,18 +80,28 @@ class Source:
         if len(texts) == 1 and texts[0].startswith("sep="):
             cause = f"starts with the line {texts[0]!r}"
             fix = f"pd.read_csv(..., skiprows=1, sep={texts[0][4:5] or ','!r})"
+        elif not self.partitioned and self._header_is_a_row():
+            cause = (
+                f"has {quoted(texts, most=2)} for its columns, so a title was read as the header"
+            )
+            fix = _SKIP_TITLE
         elif len(texts) == 1 and (separator := _separator(texts[0])):
             cause = f"has one column, {texts[0][:60]!r}, so the file uses another separator"
             fix = f"pd.read_csv(..., sep={separator!r})"
-        elif len(texts) == 1 and not self.partitioned and self.frame.index.nlevels > 1:
-            cause = f"has one column, {texts[0][:60]!r}, so a title was read as the header"
-            fix = "header=1, or skiprows= the number of lines above the column names"
         elif 2 * sum(text.startswith("Unnamed:") for text in texts) >= len(texts):
             cause = "has mostly 'Unnamed:' columns, so a title was read as the header"
-            fix = "header=1, or skiprows= the number of lines above the column names"
+            fix = _SKIP_TITLE
         else:
             return
         raise DataError(f"The frame {cause}. Read the file again with {fix}.", argument="data")
+
+    def _header_is_a_row(self) -> bool:
+        """Under a short title, pandas moves the surplus columns into an unnamed index."""
+        index = self.frame.index
+        if index.nlevels < 2 or any(index.names) or len(self.names) > 3 or len(index) < 2:
+            return False
+        first = [*index[0], *self.frame.iloc[0]]
+        return all(isinstance(value, str) and not value[:1].isdigit() for value in first)
 
 
 def is_frame(data: object) -> bool:

@@ -1,0 +1,106 @@
+"""On any frame, the outcome is a finite result or a CausalError, and the frame is unchanged."""
+
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import causal_widgets as cw
+from causal_widgets.methods.registry import METHODS
+
+NAMES = [
+    "a.b",
+    "x[0]",
+    "it's",
+    "weights",
+    "distance",
+    0,
+    1,
+    "年龄",
+    "a b",
+    "",
+    "w\n",
+    ("a", 1),
+    2.5,
+]
+QUICK = [name for name, m in METHODS.items() if not m.supports.unit_effects and name != "frontdoor"]
+LEARNED = [name for name, m in METHODS.items() if m.supports.unit_effects]
+
+
+def column(rng, n):
+    numbers, codes = rng.standard_normal(n), rng.integers(0, rng.integers(1, 5), n)
+    makers = [
+        lambda: numbers * 10.0 ** rng.integers(-12, 12),
+        lambda: numbers.astype("float32"),
+        lambda: rng.lognormal(0, 4, n),
+        lambda: (numbers * 40).clip(-127, 127).astype("int8"),
+        lambda: codes.astype("uint64") + 2**40,
+        lambda: pd.array(codes, dtype="Int64"),
+        lambda: pd.array(numbers, dtype="float64[pyarrow]"),
+        lambda: codes > 0,
+        lambda: np.array(["a", "B ", "b", "<i>"])[codes],
+        lambda: pd.Categorical.from_codes(codes, ["w", "x", "y", "z", "unused"]),
+        lambda: pd.cut(numbers, 3),
+        lambda: [Decimal(int(v * 100)) / 10 for v in numbers],
+        lambda: pd.to_datetime(codes * 400, unit="D"),
+        lambda: np.arange(n) == 0,
+    ]
+    values = pd.Series(makers[rng.integers(len(makers))]())
+    return values.mask(rng.random(n) < rng.choice([0, 0, 0, 0.1, 0.6, 1]))
+
+
+def scenario(seed, sizes):
+    rng = np.random.default_rng(seed)
+    n = int(rng.choice(sizes))
+    names = [NAMES[i] for i in rng.permutation(len(NAMES))[: rng.integers(2, 7)]]
+    treated = pd.Series(rng.random(n) < rng.choice([0.1, 0.5, 0.5, 0.9]))
+    outcome = pd.Series(rng.standard_normal(n) if rng.random() < 0.6 else rng.random(n) < 0.2)
+    columns = [treated, outcome.mask(rng.random(n) < 0.05), *(column(rng, n) for _ in names[2:])]
+    columns += [pd.Series(rng.integers(0, 12, n)), pd.Series(rng.integers(0, 4, n))]
+    frame = pd.concat(columns, axis=1)
+    frame.columns = pd.Index([*names, "site", "s"], dtype=object, tupleize_cols=False)
+    frame.index = [frame.index, pd.Index([0] * n), pd.Index(rng.random(n))][rng.integers(3)]
+    arguments = {"treatment": names[0], "outcome": names[1], "covariates": names[2:]}
+    arguments["missing"] = str(rng.choice(["indicator", "indicator", "drop"]))
+    arguments |= {
+        k: v for k, v in (("clusters", "site"), ("sampling_weights", "s")) if rng.random() < 0.15
+    }
+    return frame, arguments, rng
+
+
+def gives_a_result(frame, arguments, name, rng):
+    before = frame.copy(deep=True)
+    try:
+        estimand = str(rng.choice(METHODS[name].supports.estimands))
+        result = cw.estimate(cw.Study(frame, **arguments), name, estimand=estimand)
+    except cw.CausalError:
+        return False
+    finally:
+        pd.testing.assert_frame_equal(frame, before)
+    assert np.isfinite([result.estimate, result.std_error, *result.conf_int, result.p_value]).all()
+    assert np.isfinite(result.weights()).all()
+    assert np.isfinite(result.balance()[["mean_treated", "mean_control", "smd"]].astype(float)).all(
+        axis=None
+    )
+    assert " nan" not in repr(result) + " ".join(result.checks()["finding"])
+    compile(result.code(), "code", "exec")
+    return True
+
+
+@pytest.mark.parametrize("name", QUICK)
+def test_quick_methods(name):
+    results = 0
+    for seed in range(60):
+        frame, arguments, rng = scenario([seed, len(name)], [0, 1, 4, 9, 25, 80, 80, 200, 200])
+        results += gives_a_result(frame, arguments, name, rng)
+    assert results >= 10
+
+
+@pytest.mark.parametrize("name", LEARNED)
+def test_learned_methods(name):
+    results = 0
+    for seed in range(12):
+        frame, arguments, rng = scenario(seed, [9, 40, 160, 160])
+        results += gives_a_result(frame, arguments, name, rng)
+    assert results >= 1
