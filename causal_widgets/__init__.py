@@ -14,6 +14,7 @@ from .errors import CausalError, CausalWarning
 if TYPE_CHECKING:
     from . import datasets, methods
     from .api.compare import compare
+    from .api.dag import DAG
     from .api.estimate import estimate
     from .api.rehearse import rehearse
     from .api.result import Result

@@ -14,6 +14,7 @@ from ..checks.balance import Moments
 from ..checks.weights import WeightSummary, effective_size_check, weights_check
 from ..core import nuisance
 from ..core.check import Check
+from ..core.data.roles import check_against_graph
 from ..core.estimands import Estimand
 from ..core.fit import ArmMeans, Fit
 from ..core.method import Method
@@ -94,12 +95,15 @@ class Analysis:
 
     @property
     def all_checks(self) -> tuple[Check, ...]:
-        adjusts = self.method.supports.identification != "front door"
-        return (
-            *self.checks,
-            *(self.study._graph_checks if adjusts else ()),
-            *self.study._prepared.checks,
-        )
+        return (*self.checks, *self.study._prepared.checks)
+
+    @cached_property
+    def graph_checks(self) -> tuple[Check, ...]:
+        """What the graph says of the adjustment that this method really makes."""
+        study, identification = self.study, self.method.supports.identification
+        if identification == "randomisation":
+            return check_against_graph(study._source, study._roles, ())
+        return () if identification == "front door" else study._graph_checks
 
     def _checks(self) -> Iterator[Check]:
         fit, identification = self.fit, self.method.supports.identification
@@ -117,6 +121,7 @@ class Analysis:
         if identification != "randomisation":
             yield from overlap.one_arm_levels(fit, self.estimand)
         yield from fit.checks
+        yield from self.graph_checks
         if fit.means is not None:
             yield from self._interval_checks(fit.means)
 

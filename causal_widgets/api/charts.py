@@ -13,6 +13,7 @@ from ..phrases import did_you_mean, quoted
 from ..plots.balance import distribution_plot, love_plot, population_plot
 from ..plots.effect import interval_plot
 from ..plots.overlap import matched_plot, overlap_plot, weights_plot
+from ..plots.roles import roles_plot
 from ..plots.style import Chart
 from . import tables
 from .analysis import Analysis
@@ -31,6 +32,8 @@ def plot(analysis: Analysis, kind: str, variable: Hashable | None) -> Chart:
         raise SpecificationError(f"The chart {kind!r} {need}.", argument="variable")
     if kind in _OF_A_VARIABLE:
         return _OF_A_VARIABLE[kind](analysis, variable)
+    if kind in _OF_A_TABLE:
+        return _OF_A_TABLE[kind](analysis.fit.details[kind])
     return _OF_A_RESULT[kind](analysis)
 
 
@@ -41,8 +44,11 @@ def kinds(analysis: Analysis) -> list[str]:
         "effect": fit.means is not None,
         "subgroups": fit.means is not None,
         "matched": sum(analysis.used) < fit.sample.n or fit.matches is not None,
+        **{kind: kind in fit.details for kind in _OF_A_TABLE},
     }
-    return [kind for kind in (*_OF_A_RESULT, *_OF_A_VARIABLE) if possible.get(kind, True)]
+    return [
+        kind for kind in (*_OF_A_RESULT, *_OF_A_TABLE, *_OF_A_VARIABLE) if possible.get(kind, True)
+    ]
 
 
 def effect_axis(analysis: Analysis) -> str:
@@ -93,6 +99,9 @@ _OF_A_RESULT: dict[str, Callable[[Analysis], Chart]] = {
     "matched": lambda a: matched_plot(overlap.score_histogram(a.fit, a.scores)),
     "weights": lambda a: weights_plot(weights.weight_histogram(a.fit, a.weight_summary)),
     "population": lambda a: population_plot(a.population),
+}
+_OF_A_TABLE: dict[str, Callable[[pd.DataFrame], Chart]] = {  # of `details`, by the same name
+    "roles": roles_plot,
 }
 _OF_A_VARIABLE: dict[str, Callable[[Analysis, Hashable], Chart]] = {
     "distribution": _distribution,

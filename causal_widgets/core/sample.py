@@ -83,6 +83,7 @@ class Layout:
     source: Source
     selection: Selection
     encoding: Encoding
+    dag: Any  # the study's graph as it was given, if it has one
     binary_outcome: bool
     weight_unit: float
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Hashable, Iterable
 from typing import Any, NoReturn
 
@@ -10,13 +9,14 @@ import numpy as np
 import pandas as pd
 
 from ..errors import SpecificationError
-from ..phrases import counted, did_you_mean, quoted
+from ..phrases import counted, did_you_mean
 from .check import Check
-from .data.prepare import Prepared, Roles, prepare
+from .data.prepare import Prepared, prepare
+from .data.roles import MISSING_RULES, Roles, check_against_graph, resolve_roles
 from .data.source import Source
 from .options import as_tuple
 
-MISSING_RULES = ("indicator", "drop", "error")
+__all__ = ["DEFAULTS", "MISSING_RULES", "Study", "flow_table"]
 
 
 class Study:
@@ -95,8 +95,8 @@ class Study:
         return study
 
     def _build(self, source: Source, *, blind: bool, **arguments: Any) -> None:
-        roles, graph_checks = _resolve(source, arguments)
-        roles = dataclasses.replace(roles, blind=blind)
+        roles = resolve_roles(source, arguments, blind=blind)
+        graph_checks = check_against_graph(source, roles, roles.adjusted_for)
         self.__setstate__(
             {
                 "_arguments": arguments,
@@ -209,72 +209,3 @@ DEFAULTS: dict[str, Any] = dict(Study.__init__.__kwdefaults__ or {})
 def flow_table(frame_rows: int, steps: Iterable[tuple[str, int]]) -> pd.DataFrame:
     table = pd.DataFrame([("Rows in the frame", 0), *steps], columns=["step", "removed"])
     return table.assign(remaining=frame_rows - np.cumsum(table["removed"]))
-
-
-def _resolve(source: Source, given: dict[str, Any]) -> tuple[Roles, tuple[Check, ...]]:
-    """Check the arguments against the frame and against each other."""
-    single: dict[str, Any] = {"treatment": source.require(given["treatment"], "treatment")}
-    for role in ("outcome", "clusters", "sampling_weights"):
-        single[role] = None if given[role] is None else source.require(given[role], role)
-    for role, other in [
-        ("outcome", "treatment"),
-        *(
-            (role, other)
-            for role in ("clusters", "sampling_weights")
-            for other in ("treatment", "outcome")
-        ),
-    ]:
-        if single[role] is not None and single[role] == single[other]:
-            raise SpecificationError(
-                f"Column {single[role]!r} is given as both {other} and {role}. Pick another.",
-                argument=role,
-            )
-    if not isinstance(given["missing"], str) or given["missing"] not in MISSING_RULES:
-        raise SpecificationError(
-            f"missing must be {quoted(MISSING_RULES, last='or')}, not {given['missing']!r}."
-            f"{did_you_mean(given['missing'], MISSING_RULES)}",
-            argument="missing",
-        )
-    if not all(isinstance(term, str) for term in given["terms"]):
-        raise SpecificationError("Terms are text, such as 'I(age**2)'.", argument="terms")
-
-    def columns(argument: str) -> tuple[Hashable, ...]:
-        return tuple(dict.fromkeys(source.require(name, argument) for name in given[argument]))
-
-    covariates = None if given["covariates"] is None else columns("covariates")
-    for role in ("treatment", "outcome"):
-        if single[role] is not None and single[role] in (covariates or ()):
-            raise SpecificationError(
-                f"Column {single[role]!r} is the {role}, so it cannot be a covariate too. "
-                "Take it out of the covariates.",
-                argument="covariates",
-            )
-    graph_checks: tuple[Check, ...] = ()
-    if given["dag"] is not None:
-        from .adjustment import consult_graph
-
-        covariates, graph_checks = consult_graph(
-            given["dag"], source.names, single["treatment"], single["outcome"], covariates
-        )
-    if covariates is None:
-        raise SpecificationError(
-            "Say what to adjust for: covariates=[...] with the columns that affect both the "
-            "treatment and the outcome, covariates=[] for a randomised experiment, or dag=.",
-            argument="covariates",
-        )
-    categorical = columns("categorical")
-    if given["covariates"] is not None:
-        in_terms = " ".join(given["terms"])
-        if stray := [n for n in categorical if n not in covariates and str(n) not in in_terms]:
-            raise SpecificationError(
-                f"{quoted(stray)} is declared categorical but is not a covariate. "
-                "Add it to the covariates, or take it out of categorical.",
-                argument="categorical",
-            )
-    roles = Roles(
-        covariates=covariates,
-        categorical=categorical,
-        **single,
-        **{name: given[name] for name in ("terms", "treated", "control", "missing")},
-    )
-    return roles, graph_checks

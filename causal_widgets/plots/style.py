@@ -18,6 +18,7 @@ GREEN = "#009e73"
 RED = "#d55e00"
 GREY = "#8c8c8c"
 
+MARK = "causal_widgets"  # in the usermeta of our charts, which the extension draws offline
 WIDTH = 440  # with its labels, a chart fits a panel 700 pixels wide
 MOST_ROWS = 40  # of a chart that has a row for each covariate
 
@@ -29,7 +30,7 @@ def finish(chart: AnyChart, title: str, subtitle: str = "") -> AnyChart:
     """Title a whole chart and give it the house style. Text colours are left to the theme."""
     heading = alt.TitleParams(title, subtitle=subtitle or alt.Undefined, anchor="start", offset=10)
     return (
-        chart.properties(title=heading)
+        chart.properties(title=heading, usermeta={MARK: True})
         .configure(font="system-ui, sans-serif")
         .configure_view(stroke=None)
         .configure_title(

@@ -40,7 +40,7 @@ def test_it_pickles(df, make):
         pd.Index([7] * 600),
         pd.Index([f"r{i % 250}" for i in range(600)]),
         pd.RangeIndex(1200, 0, -2),
-        pd.MultiIndex.from_product([range(300), "ab"]),
+        pd.MultiIndex.from_product([range(300), ["a", "b"]]),
     ],
 )
 def test_outputs_carry_the_frames_index(df, make, answer, index):

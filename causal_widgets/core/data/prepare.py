@@ -26,26 +26,10 @@ from .readers import (
     label_reader,
     quantity_reader,
 )
+from .roles import Roles
 from .selection import INCOMPLETE, Selection, missing_step
 from .source import Source
-from .terms import Term, columns_of
-
-
-@dataclass(frozen=True, kw_only=True)
-class Roles:
-    """A study's arguments, with every name checked against the frame."""
-
-    treatment: Hashable
-    outcome: Hashable | None
-    covariates: tuple[Hashable, ...]
-    categorical: tuple[Hashable, ...]
-    terms: tuple[str, ...]
-    treated: Any
-    control: Any
-    missing: str
-    clusters: Hashable | None
-    sampling_weights: Hashable | None
-    blind: bool = False  # read only whether the outcome is missing
+from .terms import Term
 
 
 @dataclass(frozen=True)
@@ -57,21 +41,21 @@ class Prepared:
 
 
 def prepare(source: Source, roles: Roles) -> Prepared:
-    term_inputs = _term_inputs(source, roles)
     choose.require_within_limits(len(roles.covariates), 0)
-    selection = _selection(source, roles, list(dict.fromkeys([*roles.covariates, *term_inputs])))
+    selection = _selection(source, roles, roles.adjusted_for)
     frame_rows, removed, summaries = _summarise(source, selection)
     flow = tuple((step, removed[step]) for step in selection.steps() if removed[step])
     rows = frame_rows - removed.total()
     _require_usable(selection, summaries, flow, rows)
 
-    selection, encoding = _encode(source, selection, summaries, roles, term_inputs, rows)
+    selection, encoding = _encode(source, selection, summaries, roles, rows)
     outcome = summaries[selection.outcome.name] if selection.outcome else None
     weights = selection.sampling_weights
     layout = Layout(
         source=source,
         selection=selection,
         encoding=encoding,
+        dag=roles.dag,
         binary_outcome=bool(
             outcome and outcome.two_valued and (outcome.low, outcome.high) == (0, 1)
         ),
@@ -96,21 +80,7 @@ def _sample(layout: Layout) -> Sample:
     return ArraySample.read(layout)
 
 
-def _term_inputs(source: Source, roles: Roles) -> list[Hashable]:
-    inputs: list[Hashable] = []
-    for text in roles.terms:
-        for name in columns_of(text, source.names):
-            if name in (roles.treatment, roles.outcome):
-                raise SpecificationError(
-                    f"The term {text!r} uses {name!r}, which is the treatment or the outcome. "
-                    "Terms are made of covariates; each arm already has its own outcome model.",
-                    argument="terms",
-                )
-            inputs.append(source.require(name, "terms"))
-    return list(dict.fromkeys(inputs))
-
-
-def _selection(source: Source, roles: Roles, covariates: list[Hashable]) -> Selection:
+def _selection(source: Source, roles: Roles, covariates: tuple[Hashable, ...]) -> Selection:
     """First pass: what kind of values each column in use holds."""
     outcome = None if roles.blind else roles.outcome
     wanted = [(roles.treatment, True), (roles.clusters, True)]
@@ -219,7 +189,6 @@ def _encode(
     selection: Selection,
     summaries: dict[Hashable, Any],
     roles: Roles,
-    term_inputs: list[Hashable],
     rows: int,
 ) -> tuple[Selection, Encoding]:
     readers = dict(selection.covariates)
@@ -247,7 +216,9 @@ def _encode(
             argument="missing",
         )
     selection = replace(selection, covariates=readers)
-    encoding = Encoding(readers, tuple(features), (), {name: fills[name] for name in term_inputs})
+    encoding = Encoding(
+        readers, tuple(features), (), {name: fills[name] for name in roles.term_inputs}
+    )
     if roles.terms:
         encoding = _with_terms(source, selection, encoding, roles.terms, rows_in_memory)
     return selection, encoding
