@@ -3,18 +3,34 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator
+from html import escape
+from itertools import islice
 from numbers import Integral
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
-from ..errors import GraphError, SpecificationError, warn
+import pandas as pd
+
+from ..checks.independence import independence_label, independence_table, independence_verdict
+from ..core.adjustment import columns_of
+from ..core.data.source import Source
+from ..errors import GraphError, LimitError, SpecificationError, warn
+from ..graph.drawing import draw
 from ..graph.graph import Graph, Name
 from ..graph.paths import open_path
 from ..graph.question import Question
 from ..graph.roles import roles
+from ..graph.separators import implied_independences
 from ..graph.text import parse, write, write_dagitty
-from ..phrases import quoted
+from ..numerics.threads import serial_blas
+from ..phrases import counted, listing, quoted
+from .finding import Finding
+from .pages import chart_image
+
+if TYPE_CHECKING:
+    from ..plots.style import Chart
 
 MOST_SETS = 1_000
+MOST_TESTS = 2_000
 
 
 class DAG:
@@ -100,6 +116,51 @@ class DAG:
         """Each node's part in this question, such as "confounder", "mediator" or "collider"."""
         return roles(Question(self._graph, treatment, outcome))
 
+    def test(self, data: Any) -> Finding:
+        """Test the independences that the graph implies, with a correction for their number.
+
+        The result has `.verdict`, `.table()` and `.plot()`. Data can contradict a graph, but
+        never confirm it.
+        """
+        source = Source.of(data)
+        columns = columns_of(self._graph, source.names)
+        implied = [
+            (columns[x], columns[y], [columns[node] for node in given])
+            for x, y, given in islice(implied_independences(self._graph), MOST_TESTS + 1)
+        ]
+        note = "The p-values are corrected for their number by Holm's method (p_adjusted)."
+        if len(implied) > MOST_TESTS:
+            warn(cut := f"Testing stopped at the limit of {MOST_TESTS:,}; the graph implies more.")
+            note = f"{cut} {note}"
+        with serial_blas():
+            table = independence_table(source, implied[:MOST_TESTS])
+        return Finding(independence_verdict(table), table, lambda: _test_plot(table), note)
+
+    def plot(
+        self,
+        treatment: Hashable | None = None,
+        outcome: Hashable | None = None,
+        covariates: Iterable[Hashable] = (),
+    ) -> Chart:
+        """An Altair chart in which causes stand to the left of their effects.
+
+        With a treatment and an outcome it shows each node's role, the causal paths, and the paths
+        that adjusting for `covariates` leaves open.
+        """
+        from ..plots.graph import graph_plot
+
+        given, question, key = self._nodes(covariates), None, ""
+        if given or treatment is not None or outcome is not None:
+            if treatment is None or outcome is None:
+                raise SpecificationError(
+                    "To show roles and paths, give a treatment and an outcome."
+                )
+            question = Question(self._graph, treatment, outcome)
+            key = "Green: causal path. Red: open biasing path." + " Grey: adjusted." * bool(given)
+        drawing = draw(self._graph, question, given)
+        boxes, arrows = pd.DataFrame(drawing.boxes), pd.DataFrame(drawing.arrows)
+        return graph_plot(boxes, arrows, drawing.width, drawing.height, key)
+
     def to_text(self) -> str:
         """The graph as text that `DAG` reads back."""
         return write(self._graph)
@@ -132,6 +193,21 @@ class DAG:
 
     def __repr__(self) -> str:
         return f"DAG({'; '.join(self.to_text().splitlines())!r})"
+
+    def _repr_html_(self) -> str:
+        arrows = listing((f"{tail} to {head}" for tail, head in self.edges), most=30)
+        described = f"A causal graph with {counted(len(self.edges), 'arrow')}: {arrows}"
+        try:
+            return chart_image(self.plot(), described)
+        except LimitError as error:
+            return f"<p>{escape(str(error))}</p>"
+
+
+def _test_plot(table: pd.DataFrame) -> Chart:
+    from ..plots.graph import independence_plot
+
+    labels = list(map(independence_label, table["x"], table["y"], table["given"]))
+    return independence_plot(table.assign(label=labels))
 
 
 def _several(names: Any) -> list[Any]:
