@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import EstimationError, SpecificationError
-from ..numerics.blocks import Floats, over_arrays
+from ..numerics.blocks import Floats, Ints, over_arrays
 from ..numerics.glm import fit_linear, fit_logistic
 from ..numerics.threads import serial_openmp
 from .data.encoding import Encoding
@@ -42,7 +42,10 @@ class Learner:
         """The columns that it learns from. Only trees have no use for the study's terms."""
         return encoding.flexible_matrix(z) if self.model == "boosting" else z[:, 1 : encoding.width]
 
-    def fit(self, x: Floats, y: Floats, weights: Floats | None, seed: int) -> Predictor:
+    def fit(
+        self, x: Floats, y: Floats, weights: Floats | None, seed: int, clusters: Ints | None = None
+    ) -> Predictor:
+        """Boosting holds out whole `clusters` to judge when to stop."""
         if not x.shape[1] or np.ptp(y) == 0:
             mean = np.average(y, weights=weights)
             return lambda new: np.full(len(new), mean)
@@ -51,7 +54,7 @@ class Learner:
         if self.model == "boosting":
             from .boosting import fit_boosting
 
-            return fit_boosting(x, y, weights, binary=self.binary, seed=seed)
+            return fit_boosting(x, y, weights, binary=self.binary, seed=seed, clusters=clusters)
         return self._fit_estimator(x, y, weights, seed)
 
     def _fit_estimator(self, x: Floats, y: Floats, weights: Floats | None, seed: int) -> Predictor:
