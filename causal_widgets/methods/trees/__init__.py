@@ -1,1 +1,3 @@
 """Methods that grow trees."""
+
+from .bart import BART as BART

@@ -1,0 +1,1 @@
+"""Bayesian additive regression trees, in the form of a Bayesian causal forest."""

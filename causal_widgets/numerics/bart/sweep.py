@@ -1,0 +1,125 @@
+"""One sweep of the Gibbs sampler over all the parts of the model."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from ..blocks import Floats
+from .terms import OFF, Lines, Roles, Rows, update_lines
+from .trees import Rules, Trees, tally, update_trees
+
+_VARIANCE_DF = 4.0  # of the scaled inverse chi-squared priors
+_NOISE_VARIANCE = 0.01  # for an outcome with a variance of 1
+_LEVEL_VARIANCE = 25.0
+
+
+class State(NamedTuple):
+    rows: Rows
+    rules: Rules
+    trees: Trees
+    tree_roles: Roles
+    lines: Lines
+    line_roles: Roles
+    levels: Floats  # each arm's intercept
+    sign: Floats  # of each row's latent value; empty unless the outcome is binary
+    latent: Floats
+    splits: Floats  # on each column: by prognostic trees, and by those that carry the effect
+
+
+@njit(nogil=True, cache=True)
+def sweep(
+    state: State, rng: np.random.Generator, count: int, with_trees: bool, sparsity: float
+) -> None:
+    """Redraw everything `count` times.
+
+    `sparsity` is the Dirichlet prior of each column's chance of a split: under 1 it favours few
+    columns (Linero 2018). At 0, the chances are left as they are.
+    """
+    for _ in range(count):
+        if len(state.sign):
+            _draw_latents(state.rows, state.sign, state.latent, rng)
+        _draw_levels(state.rows, state.levels, not len(state.sign), rng)
+        update_lines(state.rows, state.lines, state.line_roles, rng)
+        by_role = np.zeros((3, OFF + 1))
+        for k, role in enumerate(state.lines.role):
+            by_role[0, role] += 1
+            by_role[1, role] += 1
+            by_role[2, role] += state.lines.value[k] ** 2
+        _draw_roles(state.line_roles, by_role, rng)
+        if with_trees:
+            update_trees(state.rows, state.rules, state.trees, state.tree_roles, rng)
+            tally(state.trees, state.splits, by_role)
+            _draw_roles(state.tree_roles, by_role, rng)
+        if sparsity:
+            total = 0.0
+            for j, cuts in enumerate(state.rules.cuts):
+                if cuts:
+                    total += rng.standard_gamma(sparsity + state.splits[0, j] + state.splits[1, j])
+                state.rules.cumulative[j] = total
+
+
+@njit(nogil=True, cache=True)
+def _draw_latents(rows: Rows, sign: Floats, latent: Floats, rng: np.random.Generator) -> None:
+    """The probit model's truncated normals (Albert and Chib 1993)."""
+    for i, weight in enumerate(rows.weight):
+        if weight > 0:
+            fitted = latent[i] - rows.residual[i] / weight
+            noise = sign[i] * normal_above(-sign[i] * fitted, rng)
+            latent[i], rows.residual[i] = fitted + noise, noise * weight
+
+
+@njit(nogil=True, cache=True)
+def normal_above(bound: float, rng: np.random.Generator) -> float:
+    """A standard normal that exceeds a bound; in the tail, by Robert's (1995) rejection."""
+    while bound <= 0:
+        value = rng.standard_normal()
+        if value > bound:
+            return value
+    rate = (bound + math.sqrt(bound * bound + 4)) / 2
+    while True:
+        value = bound + rng.standard_exponential() / rate
+        if 2 * rng.standard_exponential() > (value - rate) ** 2:
+            return value
+
+
+@njit(nogil=True, cache=True, fastmath={"reassoc"})
+def _draw_levels(rows: Rows, levels: Floats, with_noise: bool, rng: np.random.Generator) -> None:
+    """Each arm's noise and intercept."""
+    for arm in range(2):
+        start, stop = rows.edges[arm], rows.edges[arm + 1]
+        residual, weight = rows.residual[start:stop], rows.weight[start:stop]
+        mass = total = squares = 0.0
+        for i in range(len(weight)):
+            mass += weight[i]
+            total += residual[i]
+            squares += residual[i] ** 2 / max(weight[i], 1e-30)
+        if with_noise:
+            rows.precision[arm] = 1 / _draw_variance(_NOISE_VARIANCE, mass, squares, rng)
+        variance = 1 / (rows.precision[arm] * mass + 1 / _LEVEL_VARIANCE)
+        score = rows.precision[arm] * total - levels[arm] / _LEVEL_VARIANCE
+        step = np.float32(variance * score + math.sqrt(variance) * rng.standard_normal())
+        levels[arm] += step
+        for i in range(len(weight)):
+            residual[i] -= step * weight[i]
+
+
+@njit(nogil=True, cache=True)
+def _draw_roles(roles: Roles, by_role: Floats, rng: np.random.Generator) -> None:
+    """The roles' chances; the variance of prognostic values; and that of the effect's values."""
+    values = squares = 0.0
+    for role, prior in enumerate(roles.concentration):
+        roles.log_chance[role] = math.log(rng.standard_gamma(prior + by_role[0, role]) + 1e-300)
+        if 0 < role < OFF:
+            values += by_role[1, role]
+            squares += by_role[2, role]
+    roles.variance[0] = _draw_variance(roles.typical, by_role[1, 0], by_role[2, 0], rng)
+    roles.variance[1:] = _draw_variance(roles.typical, values, squares, rng)
+
+
+@njit(nogil=True, cache=True)
+def _draw_variance(typical: float, count: float, squares: float, rng: np.random.Generator) -> float:
+    return (_VARIANCE_DF * typical + squares) / (2 * rng.standard_gamma((_VARIANCE_DF + count) / 2))
