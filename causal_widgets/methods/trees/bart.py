@@ -49,8 +49,8 @@ class BART(Method):
     chains: int = options.integer(
         4, "Chains run on all the rows, for new rows and the convergence check.", low=2, high=32
     )
-    burn_in: int = options.integer(500, "Sweeps that each chain discards at first.", low=0)
-    sweeps: int = options.integer(500, "Sweeps of each chain after the burn-in.", low=10)
+    burn_in: int = options.integer(400, "Sweeps that each chain discards at first.", low=0)
+    sweeps: int = options.integer(400, "Sweeps of each chain after the burn-in.", low=10)
     propensity_model: Any = options.propensity_model("boosting")
 
     def _fit(self, sample: ArraySample, estimand: Estimand, run: Run) -> Fit:
@@ -75,7 +75,7 @@ class BART(Method):
         own = np.empty((3, sample.n))
 
         def chain(k: int) -> Posterior | None:
-            """The first chains each leave out a fold, and are used for nothing but to predict it."""
+            """The first chains each leave out a fold, and only predict it."""
             rows = fold != k
             posterior = sample_posterior(
                 x[rows],

@@ -31,11 +31,11 @@ def add_predictions(packed: np.ndarray, bins: Ints, control: Floats, treated: Fl
     """Add what some packed trees predict for each row under each arm."""
     leaf = np.empty(len(control), np.uint8)
     for record in packed:
-        node, column = np.int64(record["node"]), record["column"]
+        node, column = int(record["node"]), record["column"]
         if node == 1:
             leaf[:] = 1
         if column != LEAF:
-            cut = np.int64(record["cut"])
+            cut = int(record["cut"])
             passes.relabel(leaf, bins[column], node, node, cut, 2 * node, 2 * node + 1)
             continue
         passes.add_to_leaf(control, leaf, node, CODES[record["role"], 0] * record["value"])

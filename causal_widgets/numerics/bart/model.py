@@ -29,7 +29,7 @@ _BLOCK_ROWS = 2048
 
 
 class Prediction(NamedTuple):
-    """Posterior means of each row's outcome under each arm, and the variance of their difference."""
+    """The posterior mean of each row's outcome under each arm, and the variance of its effect."""
 
     control: Floats
     treated: Floats
