@@ -12,7 +12,7 @@ from .graph import Edge, Graph, Name
 from .layout import BOX_HEIGHT, Point, lay_out
 from .paths import arrows
 from .question import Question
-from .roles import collider_path, roles
+from .roles import paths_left_open, roles
 
 MOST_DRAWN_NODES = 300
 MOST_DRAWN_EDGES = 3_000
@@ -91,10 +91,8 @@ def draw(graph: Graph, question: Question | None, covariates: Collection[Name] =
 def _kinds(question: Question, covariates: Collection[Name]) -> dict[Edge, str]:
     graph, carriers = question.graph, question.causal | {question.treatment}
     kinds = {edge: "causal" for edge in graph.edges if carriers.issuperset(edge)}
-    late = question.forbidden.intersection(covariates) - question.causal
-    opened = graph.ordered(graph.ancestors(late) & question.forbidden - question.causal)
-    paths = [*question.biasing_paths(covariates), *(collider_path(question, n) for n in opened)]
-    return kinds | {edge: "open" for path in paths if path for edge in arrows(graph, path)}
+    paths = paths_left_open(question, covariates)
+    return kinds | {edge: "open" for path in paths for edge in arrows(graph, path)}
 
 
 def _label(node: Name) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import networkx as nx
 
@@ -53,6 +53,14 @@ def collider_path(question: Question, node: Name) -> Path | None:
             path = (*near[:-1], *reversed(far))
             return path if one == treatment else path[::-1]
     return None
+
+
+def paths_left_open(question: Question, covariates: Collection[Name]) -> list[Path]:
+    """The biasing paths, and those through colliders that the treatment and the outcome cause."""
+    graph, beyond = question.graph, question.forbidden - question.causal
+    opened = graph.ordered(graph.ancestors(beyond.intersection(covariates)) & beyond)
+    paths = [collider_path(question, node) for node in opened]
+    return [*filter(None, paths), *question.biasing_paths(covariates)]
 
 
 def _forks(question: Question, causes: set[Name]) -> set[Name]:

@@ -91,7 +91,12 @@ def independence_plot(table: pd.DataFrame) -> alt.LayerChart:
         alt.Chart(data)
         .mark_point(size=80, opacity=1, filled=True)
         .encode(
-            x=alt.X("correlation:Q", title="Partial correlation", scale=alt.Scale(padding=16)),
+            x=alt.X(
+                "correlation:Q",
+                title="Partial correlation",
+                scale=alt.Scale(padding=16),
+                axis=alt.Axis(tickCount=7),
+            ),
             y=alt.Y("label:N", sort=order, title=None, axis=alt.Axis(ticks=False, domain=False)),
             color=alt.Color("status:N", scale=colors),
             shape=alt.Shape("status:N", scale=alt.Scale(domain=colors.domain)),
