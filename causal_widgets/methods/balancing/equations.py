@@ -48,9 +48,7 @@ class Equations:
         Success is judged by the imbalance: for a level that the target lacks, β goes to infinity
         while the weights converge.
         """
-        scale, free = sample.sum(
-            lambda b: (b.s @ np.abs(self.fixed(b.w)), b.s @ np.abs(self.tilt(b.w)))
-        )
+        scale, free = sample.sum(lambda b: np.abs([self.fixed(b.w), self.tilt(b.w)]) @ b.s)
         start = np.zeros(sample.encoding.width)
         start[0] = np.log(scale / free) * self.tilt(np.array([0.0, 1.0])).sum()
         best = self._minimise(sample, run, start, scale, ridge=0.0)

@@ -7,14 +7,26 @@ import numpy as np
 
 from ...core import estimands, nuisance, options
 from ...core.estimands import Estimand
-from ...core.fit import Fit
+from ...core.fit import ArmMeans, Fit
 from ...core.method import Method, Supports
 from ...core.run import Run
 from ...core.sample import Block, PerRow, Sample
+from ...core.sandwich import arm_means
 from ...core.weighting import modelled_arms, standardised_means
-from ...errors import SpecificationError
+from ...errors import EstimationError, SpecificationError
 from ...numerics.blocks import Floats
+from ...numerics.glm import GLM, fit_linear
 from ...numerics.linear import gram, independent_columns, inverse
+from ...phrases import counted
+
+_IMPLIED = (
+    "These are the weights that a linear regression implies. They balance means by construction; "
+    "negative ones mean extrapolation."
+)
+_ONE_EFFECT = (
+    "One pooled model assumes the same effect for everyone. If the effect varies, this is nearest "
+    "to that in the overlap population, whatever the estimand."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +45,11 @@ class Regression(Method):
     outcome_model: Any = options.model(
         "glm", "The model of the outcome. Only 'glm' has a valid interval here; aipw takes any."
     )
+    pooled: bool = options.flag(
+        False,
+        "Fit one linear model to both arms and report the treatment's coefficient, which assumes "
+        "that the effect is the same for everyone.",
+    )
 
     def _fit(self, sample: Sample, estimand: Estimand, run: Run) -> Fit:
         if self.outcome_model != "glm":
@@ -41,6 +58,8 @@ class Regression(Method):
                 "Use aipw with that model, or outcome_model='glm'.",
                 argument="outcome_model",
             )
+        if self.pooled:
+            return _pooled_fit(sample, estimand, run)
         scores = nuisance.propensity(sample, run) if estimand == "ato" else None
         means = None
         models: list[nuisance.Nuisance | None] = [None, None]
@@ -53,8 +72,7 @@ class Regression(Method):
             weights=_implied_weights(sample, estimand, scores.values if scores else None),
             means=means,
             propensity=scores.values if scores else None,
-            weights_note="These are the weights that a linear regression implies. They balance "
-            "means by construction; negative ones mean extrapolation.",
+            weights_note=_IMPLIED,
             checks=tuple(check for model in models if model for check in model.checks),
         )
 
@@ -73,3 +91,59 @@ def _implied_weights(sample: Sample, estimand: Estimand, e: PerRow | None) -> Pe
         [inverse(g, independent_columns(g)) @ target / target[0] * g[0, 0] for g in grams]
     )
     return sample.cache(lambda b: b.s * (b.x @ directions * b.arms).sum(axis=1))
+
+
+def _pooled_fit(sample: Sample, estimand: Estimand, run: Run) -> Fit:
+    """Least squares on the treatment and the design, through the treatment's own residual."""
+    glm = fit_linear(
+        nuisance.summer(sample, run, lambda b: b.w, lambda b: b.s, "Modelling the treatment")
+    )
+    residual = sample.cache(lambda block: block.w - glm.predict(block.x))
+    spread, total = sample.sum(lambda b: np.array([b.s @ residual(b) ** 2, b.s.sum()]))
+    if sample.n <= len(glm.identified) + 2 or spread < 1e-10 * total:
+        raise EstimationError(
+            f"With {counted(sample.n, 'row')} and {counted(sample.encoding.width - 1, 'column')}, "
+            "nothing is left to estimate the effect and its error from. Use fewer covariates.",
+            argument="covariates",
+        )
+    return Fit(
+        sample=sample,
+        weights=lambda b: b.s * (2 * b.w - 1) * residual(b) * total / spread / 2,
+        means=_pooled_means(sample, estimand, glm, residual) if sample.has_outcome else None,
+        weights_note=_IMPLIED,
+        caveat=_ONE_EFFECT,
+    )
+
+
+def _pooled_means(sample: Sample, estimand: Estimand, treatment: GLM, r: PerRow) -> ArmMeans:
+    """The target's mean prediction under control, and that plus the coefficient. The overlap
+    population is that of the linear model of the treatment, whose residual is `r`."""
+
+    def target(block: Block) -> Floats:
+        return block.s * estimands.target(estimand, block.w, block.w - r(block))
+
+    def sums(b: Block) -> tuple[Floats, ...]:
+        return b.s @ r(b) ** 2, (b.s * r(b)) @ b.y, (b.s * b.y) @ b.x, target(b) @ b.x
+
+    spread, product, xy, target_sums = sample.sum(sums)
+    effect, size, center = product / spread, target_sums[0], target_sums / target_sums[0]
+    slopes = treatment.bread @ xy - effect * treatment.coefficients
+    control = center @ slopes
+    population_slope = np.zeros(len(slopes))
+    if estimand == "ato":
+        population_slope = sample.sum(lambda b: -2 * (b.s * r(b) * (b.x @ slopes - control)) @ b.x)
+    by_error, by_residual = treatment.bread @ center, treatment.bread @ population_slope / size
+
+    def influence(block: Block) -> Floats:
+        baseline = block.x @ slopes
+        error = block.s * (block.y - baseline - effect * block.w)
+        on_effect = r(block) * error / spread
+        on_control = (
+            target(block) * (baseline - control) / size
+            + error * (block.x @ by_error)
+            - on_effect * (center @ treatment.coefficients)
+            + block.s * r(block) * (block.x @ by_residual)
+        )
+        return np.column_stack([on_control, on_control + on_effect])
+
+    return arm_means(sample, np.array([control, control + effect]), influence)

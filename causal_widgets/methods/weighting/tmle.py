@@ -189,7 +189,7 @@ class _Arm:
     def _target(self, block: Block) -> Floats:
         return block.s * estimands.target(self.estimand, block.w, self.scores.values(block))
 
-    def _room(self, block: Block) -> tuple[float, float, float]:
+    def _room(self, block: Block) -> tuple[Any, ...]:
         a, y = self._own_weights(block), self.scale(block.y)
         return a.sum(), a @ y, a @ (1 - y)
 
@@ -199,7 +199,7 @@ class _Arm:
         mu = expit(index)
         return np.array([np.logaddexp(0, index) - y * index, mu - y, mu * (1 - mu)]) @ a
 
-    def _totals(self, block: Block) -> tuple[float, float, float, float]:
+    def _totals(self, block: Block) -> tuple[Any, ...]:
         g, mu = self._target(block), self._updated(block)
         return g.sum(), g @ mu, g @ (mu * (1 - mu)), self._own_weights(block) @ (mu * (1 - mu))
 
