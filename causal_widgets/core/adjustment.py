@@ -93,7 +93,7 @@ def review(question: Question, covariates: Sequence[Hashable]) -> tuple[Check, .
     else:
         remedy = f"Adjusting for {quoted(best, most=20) or 'nothing'} would do."
         verdict = [*_forbidden(question, given), *_left_open(question, given, remedy)]
-    return (*verdict, *_mismatches(question, covariates))
+    return (*verdict, *mismatches(question, covariates))
 
 
 def nodes_among(graph: Graph, columns: Iterable[Hashable]) -> list[Name]:
@@ -211,7 +211,7 @@ def _needless(question: Question, given: list[Name]) -> Iterator[Check]:
         )
 
 
-def _mismatches(question: Question, covariates: Sequence[Hashable]) -> Iterator[Check]:
+def mismatches(question: Question, covariates: Sequence[Hashable]) -> Iterator[Check]:
     """Where the graph and the study disagree about what there is."""
     graph = question.graph
     if not question.causal:

@@ -1,1 +1,3 @@
 """Methods that rest on a causal graph instead of on adjustment."""
+
+from .frontdoor import FrontDoor as FrontDoor
