@@ -1,0 +1,160 @@
+"""From the options that the matching methods share to a space and its constraints."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import logit
+
+from ...core import nuisance, options
+from ...core.nuisance import Nuisance
+from ...core.run import Run
+from ...core.sample import ArraySample, PerRow
+from ...errors import EstimationError, SpecificationError
+from ...numerics.blocks import Floats, Ints
+from ...numerics.linear import independent_columns, rowwise_dot
+from ...phrases import counted, number, quoted
+from .groups import combinations, exact_groups
+from .spaces import Cloud, Line, Space
+
+
+def distance_option() -> Any:
+    return options.choice(
+        "propensity",
+        "How nearness is measured: on the propensity score, on its logit, or on all the "
+        "covariates at once (Mahalanobis).",
+        choices=["propensity", "logit", "mahalanobis"],
+    )
+
+
+def caliper_option() -> Any:
+    return options.number(
+        None,
+        "The widest gap allowed in a match, in standard deviations of the score over all rows; "
+        "0.2 on the logit is usual. With the Mahalanobis distance it limits the gap in propensity "
+        "score. Rows left unmatched change who the answer is about.",
+        low=0,
+    )
+
+
+def refuse_unused_model(distance: str, caliper: float | None, model: Any) -> None:
+    if distance == "mahalanobis" and caliper is None and model != "glm":
+        raise SpecificationError(
+            "The Mahalanobis distance uses no propensity_model unless there is a caliper. Give a "
+            "caliper, or leave propensity_model out.",
+            argument="propensity_model",
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setting:
+    """A space, and what a match in it must meet."""
+
+    space: Space
+    model: Nuisance | None  # of the propensity score, if one is used
+    distance: str
+    exact: tuple[Hashable, ...]
+    caliper: float | None  # in standard deviations of the score
+    reach: float  # the same in the score's own units; infinite if there is none
+
+    @property
+    def propensity(self) -> PerRow | None:
+        return self.model.values if self.model else None
+
+    @property
+    def constraints(self) -> str:
+        """Such as "within a caliper of 0.2 standard deviations ... and with the same 'sex'"."""
+        parts = []
+        if self.caliper is not None:
+            score = "logit of the " * (self.distance == "logit") + "propensity score"
+            parts.append(
+                f"within a caliper of {self.caliper:.3g} standard deviations of the {score} "
+                f"({number(self.reach)} on that scale)"
+            )
+        if self.exact:
+            parts.append(f"with the same {quoted(self.exact)}")
+        return " and ".join(parts)
+
+    @property
+    def caveat(self) -> str:
+        """What to say of an interval that takes the score as known."""
+        if self.model is None or self.distance == "mahalanobis":
+            return ""
+        if self.model.glm is None:
+            return (
+                "The interval treats the learned scores as known, so it can be too wide or too "
+                "narrow."
+            )
+        if len(self.model.glm.identified) == 1:  # no covariates, so nothing was fitted
+            return ""
+        return "The interval is usually conservative: it ignores that the score was fitted."
+
+
+def setting_of(
+    sample: ArraySample,
+    run: Run,
+    *,
+    distance: str,
+    caliper: float | None,
+    exact: tuple[Hashable, ...],
+    propensity_model: Any,
+    within_arms: bool = False,
+) -> Setting:
+    """`within_arms` pools the Mahalanobis covariance from the arms, in place of the sample's."""
+    group = exact_groups(sample, exact)
+    model, score = None, np.zeros(sample.n)
+    if distance != "mahalanobis" or caliper is not None:
+        model = nuisance.propensity(sample, run, propensity_model)
+        score = _logits(sample, model) if distance == "logit" else sample.values(model.values)
+    run.check()
+    return Setting(
+        space=_cloud(sample, group, score, within_arms)
+        if distance == "mahalanobis"
+        else Line.of(score, sample.w, group),
+        model=model,
+        distance=distance,
+        exact=exact,
+        caliper=caliper,
+        reach=np.inf if caliper is None else caliper * float(score.std(ddof=1)),
+    )
+
+
+def _logits(sample: ArraySample, model: Nuisance) -> Floats:
+    if glm := model.glm:  # from the index, which stays exact where the score rounds to 1
+        return sample.values(lambda block: rowwise_dot(block.x, glm.coefficients))
+    logits = logit(sample.values(model.values))
+    if infinite := np.count_nonzero(np.isinf(logits)):
+        raise EstimationError(
+            f"The propensity model gives {counted(infinite, 'row')} a score of 0 or 1, which has "
+            "no logit. Use distance='propensity', or a smoother propensity_model.",
+            argument="propensity_model",
+        )
+    return logits
+
+
+def _cloud(sample: ArraySample, group: Ints, score: Floats, within_arms: bool) -> Cloud:
+    """Terms are for linear models, so they take no part in the distance."""
+    from scipy.linalg import solve_triangular
+
+    design = sample.encoding.design
+    x = sample.x[:, [j + 1 for j, feature in enumerate(design) if feature.kind != "term"]]
+    point = combinations([group, score, *x.T], sample.n)
+    first = np.empty(point.max() + 1, dtype=np.int64)  # a row of each point
+    first[point] = np.arange(sample.n)
+    x = x[:, np.ptp(x, axis=0) > 0]
+    x -= x.mean(axis=0)
+    spread = x
+    if within_arms:
+        means = np.array([x[sample.w == arm].mean(axis=0) for arm in (0, 1)])
+        spread = x - means[sample.w.astype(np.int64)]
+    covariance = spread.T @ spread / (sample.n - 1 - within_arms)
+    kept = independent_columns(covariance)
+    coordinates = x[np.ix_(first, kept)]
+    if len(kept):
+        factor = np.linalg.cholesky(covariance[np.ix_(kept, kept)])
+        coordinates = solve_triangular(factor, coordinates.T, lower=True).T
+    table = np.column_stack([coordinates, group[first], score[first]])
+    return Cloud(w=sample.w, point=point, group=group[first], table=np.ascontiguousarray(table))

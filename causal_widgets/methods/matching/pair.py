@@ -1,0 +1,94 @@
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ...core import options
+from ...core.estimands import Estimand
+from ...core.fit import ArmMeans, Fit, Matches
+from ...core.method import Method, Supports
+from ...core.run import Run
+from ...core.sample import ArraySample
+from ...errors import EstimationError
+from ...numerics.runs import sorted_by
+from ...phrases import counted
+from . import distances
+from .groups import exact_option
+from .unmatched import matched_fit
+
+
+@dataclass(frozen=True, kw_only=True)
+class PairMatching(Method):
+    """Pairs each treated row with a control of its own.
+
+    It needs several controls for each treated row: with few, bias remains however the pairs are
+    chosen. The seed breaks ties.
+    """
+
+    name = "pair_matching"
+    title = "Pair matching"
+    citation = "Rosenbaum and Rubin (1985); Rosenbaum (1989); Abadie and Spiess (2022)"
+    supports = Supports(estimands=("att",))
+
+    distance: str = distances.distance_option()
+    algorithm: str = options.choice(
+        "greedy",
+        "'greedy' gives each treated row in turn the nearest free control: from the highest "
+        "score down, or in row order with the Mahalanobis distance. 'optimal' makes the most "
+        "pairs with the least total distance.",
+        choices=["greedy", "optimal"],
+    )
+    caliper: float | None = distances.caliper_option()
+    exact: tuple[Hashable, ...] = exact_option()
+    propensity_model: Any = options.propensity_model()
+
+    def _fit(self, sample: ArraySample, estimand: Estimand, run: Run) -> Fit:
+        from . import pairs
+
+        distances.refuse_unused_model(self.distance, self.caliper, self.propensity_model)
+        self._require_controls(sample)
+        setting = distances.setting_of(
+            sample,
+            run,
+            distance=self.distance,
+            caliper=self.caliper,
+            exact=self.exact,
+            propensity_model=self.propensity_model,
+            within_arms=True,
+        )
+        space = setting.space
+        pair_up = pairs.greedy if self.algorithm == "greedy" else pairs.optimal
+        treated, control = pair_up(space, setting.reach, run)
+        weights = np.zeros(sample.n)
+        weights[treated] = weights[control] = 1
+
+        def matches() -> Matches:
+            first, second = np.sort(treated), sorted_by(treated, control)
+            return Matches(
+                treated=first,
+                control=second,
+                distance=space.distance(space.point[first], space.point[second]),
+                weight=np.ones(len(first)),
+                disjoint=True,
+            )
+
+        fit = replace(matched_fit(sample, estimand, setting, weights), matches=matches)
+        if not sample.has_outcome:
+            return fit
+        outcomes = np.array([sample.y[control], sample.y[treated]])
+        means = ArmMeans(outcomes.mean(axis=1), np.cov(outcomes) / len(treated))
+        return replace(fit, means=means, caveat=setting.caveat)
+
+    def _require_controls(self, sample: ArraySample) -> None:
+        """Without a caliper, which rows went unmatched would depend on their turn alone."""
+        controls, treated = sample.sizes
+        if controls < treated and self.caliper is None:
+            raise EstimationError(
+                "There are too few controls to give each treated row its own: "
+                f"{counted(controls, 'control')} for {counted(treated, 'treated row')}. Use "
+                "nearest_matching, which reuses rows, or a caliper, which keeps close pairs only.",
+                argument="method",
+            )

@@ -1,0 +1,56 @@
+"""Who was matched and who was not."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...core.check import Check, Status
+from ...core.estimands import FOCAL_ARM, Estimand
+from ...core.fit import Fit
+from ...core.sample import ArraySample, stored
+from ...errors import EstimationError
+from ...numerics.blocks import Floats
+from ...phrases import counted
+from .distances import Setting
+
+NOUNS = ("control", "treated row")
+
+
+def target_arms(estimand: Estimand) -> tuple[int, ...]:
+    """The arms whose rows look for matches."""
+    return (FOCAL_ARM[estimand],) if estimand in FOCAL_ARM else (0, 1)
+
+
+def matched_fit(sample: ArraySample, estimand: Estimand, setting: Setting, weights: Floats) -> Fit:
+    """A fit without means, which reports the rows that have no weight. Refuses too few matches."""
+    sizes, arms = np.array(sample.sizes), list(target_arms(estimand))
+    matched = np.array([np.count_nonzero(weights[rows]) for rows in setting.space.arm_rows])
+    lost = sizes - matched
+    tally = (
+        f"{matched[1]:,} of {counted(sizes[1], NOUNS[1])} and {matched[0]:,} of "
+        f"{counted(sizes[0], NOUNS[0])} are matched {setting.constraints}".strip()
+    )
+    remedies = ["a wider caliper"] * (setting.caliper is not None)
+    remedy = " or ".join(remedies + ["fewer exact columns"] * bool(setting.exact))
+    if matched[arms].min() < 2:
+        raise EstimationError(
+            f"{tally}, too few for an estimate. Try {remedy or 'a study with more rows'}.",
+            argument="caliper" if remedies else "exact" if setting.exact else "method",
+        )
+    share = lost[arms].sum() / sizes[arms].sum()
+    status: Status = "fail" if share > 0.5 else "warn" if share else "ok"
+    finding, advice = f"{tally}.", ""
+    if share:
+        missing = " and ".join(counted(lost[arm], NOUNS[arm]) for arm in arms[::-1] if lost[arm])
+        finding += f" No match was found for {missing}."
+        advice = f"The answer describes the matched rows only. To keep more, try {remedy}."
+    steps = zip(("Unmatched treated rows", "Unmatched control rows"), lost[::-1], strict=True)
+    return Fit(
+        sample=sample,
+        weights=stored(weights),
+        means=None,
+        propensity=setting.propensity,
+        population="matched" if share else "all",
+        left_out=tuple((step, int(rows)) for step, rows in steps if rows),
+        checks=(Check("matching", status, finding, advice),),
+    )
