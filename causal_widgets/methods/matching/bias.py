@@ -63,7 +63,7 @@ def _regression(sample: ArraySample, sharing: Sharing) -> GLM:
     use = np.zeros(sample.n)
     use[space.arm_rows[arm]] = sharing.use[space.arm_points[arm]]
     glm = fit_linear(over_arrays(sample.x, sample.y, use))
-    if (used := np.count_nonzero(use)) <= len(glm.identified):
+    if (used := int(np.count_nonzero(use))) <= len(glm.identified):
         raise EstimationError(
             f"The matches use {counted(used, NOUNS[arm])}, too few to fit the bias correction on "
             f"{counted(sample.encoding.width - 1, 'column')}. Ask for more neighbors, use fewer "

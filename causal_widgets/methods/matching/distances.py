@@ -126,7 +126,7 @@ def _logits(sample: ArraySample, model: Nuisance) -> Floats:
     if glm := model.glm:  # from the index, which stays exact where the score rounds to 1
         return sample.values(lambda block: rowwise_dot(block.x, glm.coefficients))
     logits = logit(sample.values(model.values))
-    if infinite := np.count_nonzero(np.isinf(logits)):
+    if infinite := int(np.isinf(logits).sum()):
         raise EstimationError(
             f"The propensity model gives {counted(infinite, 'row')} a score of 0 or 1, which has "
             "no logit. Use distance='propensity', or a smoother propensity_model.",

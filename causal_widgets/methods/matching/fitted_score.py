@@ -7,6 +7,10 @@ population's means move with the coefficients: zero for everyone, but not for on
 With f = e(1 − e), b is Σ f·x·(μ − m), where μ is the expected outcome given all the covariates.
 The arms have the same covariates at a given score, so x·μ averages to x·ȳ + cov(x, y), with the
 mean and the covariance taken among neighbours on the score. No model of μ is needed.
+
+When the covariates predict the outcome well, the result is a small difference of noisy terms, and
+can come out near zero. But it is the sum of a part within levels of the score and a part between
+them. The first is a plain sum of squares, and the second is not allowed to be negative.
 """
 
 from __future__ import annotations
@@ -26,41 +30,57 @@ def corrected_means(
     sample: ArraySample,
     estimand: Estimand,
     means: ArmMeans,
+    *,
     sharings: Sequence[Sharing],
+    weights: Floats,
     around: Sequence[Neighbourhood],
     scores: Floats,
     bread: Floats,
-) -> ArmMeans | None:
-    """None if the correction, which is itself estimated, leaves no valid covariance.
+) -> ArmMeans:
+    """`around` holds the neighbourhood of every point in each arm, control first."""
+    matched = np.add.reduce([sharing.seekers for sharing in sharings])
+    c, b = np.split(_terms(estimand, means.values, matched, around, scores) @ sample.x, 2)
+    covariance = means.covariance - c @ bread @ c.T + b @ bread @ b.T
+    pulls = (b - c) @ bread @ sample.x.T  # on each mean, of a row's residual in the score's model
+    within = sum(_within(near, weights / matched.sum(), pulls, scores) for near in around)
+    sizes, directions = np.linalg.eigh(covariance - within)
+    return ArmMeans(means.values, within + directions * np.maximum(sizes, 0) @ directions.T)
 
-    `around` holds the neighbourhood of every point in each arm, control first.
+
+def _terms(
+    estimand: Estimand,
+    means: Floats,
+    matched: Floats,
+    around: Sequence[Neighbourhood],
+    scores: Floats,
+) -> Floats:
+    """Four vectors whose products with the design are c for each arm, then b for each arm.
+
+    `matched` counts the target rows at each point that found a match; the others take no part.
     """
-    space, focal = sharings[0].space, FOCAL_ARM.get(estimand)
+    space, focal = around[0].space, FOCAL_ARM.get(estimand)
     e = np.empty(len(space.group))
     e[space.point] = scores
-    chance = (1 - e, e)
-    matched = sum(sharing.seekers for sharing in sharings)
-    rows = matched if focal is None else matched + space.counts[1 - focal]
-    rows = rows * (around[0].size > 0) * (around[1].size > 0) / matched.sum()
-    by_row = np.zeros((4, sample.n))  # c, then b, for each arm: their products with x
+    share = (around[0].size > 0) * (around[1].size > 0) / matched.sum()
+    terms = np.zeros((4, len(scores)))
+    if focal is None:
+        terms[0, space.arm_rows[0]] = -_covariances(around[0], share * matched * e)
+        terms[1, space.arm_rows[1]] = _covariances(around[1], share * matched * (1 - e))
+        return terms
+    donor = 1 - focal
+    counted = {focal: matched, donor: space.counts[donor]}
+    rows = share * (matched + space.counts[donor])
+    f = (2 * focal - 1) * e * (1 - e)  # the slope, in the logit, of the chance of being a target
     for arm, near in enumerate(around):
-        if focal is None:
-            by_row[arm, space.arm_rows[arm]] = (2 * arm - 1) * _covariances(
-                near, rows * chance[1 - arm]
-            )
-            continue
-        sign, f = 2 * focal - 1, rows * e * (1 - e)
-        level = sign * f * (near.mean - means.values[arm])
-        by_row[2 + arm] = ratio(level, space.counts[0] + space.counts[1])[space.point]
-        by_row[2 + arm, space.arm_rows[arm]] += sign * _covariances(near, f)
-        by_row[arm] = by_row[2 + arm]  # the target arm's own mean does not use the score
-        if arm != focal:
-            by_row[arm, space.arm_rows[arm]] -= sign * _covariances(near, rows * chance[focal])
-    c, b = np.split(by_row @ sample.x, 2)
-    covariance = means.covariance - c @ bread @ c.T + b @ bread @ b.T
-    if np.linalg.eigvalsh(covariance)[0] < -1e-12 * np.trace(means.covariance):
-        return None
-    return ArmMeans(means.values, covariance)
+        for own in (0, 1):
+            points = space.arm_points[own]
+            level = near.others_mean if own == arm else near.mean[points]
+            slope = (f * share * (counted[own] > 0))[points]
+            terms[2 + arm, space.arm_rows[own]] = slope * (level - means[arm])
+        terms[2 + arm, space.arm_rows[arm]] += _covariances(near, f * rows)
+    terms[:2] = terms[2:]  # the target arm's own mean does not use the score, so its c is its b
+    terms[donor, space.arm_rows[donor]] -= _covariances(around[donor], rows * (e - donor))
+    return terms
 
 
 def _covariances(near: Neighbourhood, weights: Floats) -> Floats:
@@ -68,3 +88,12 @@ def _covariances(near: Neighbourhood, weights: Floats) -> Floats:
     covariance of x and y in each neighbourhood."""
     share, points = ratio(weights, near.size - 1), near.space.arm_points[near.arm]
     return near.y * (share @ near.links)[points] - ((share * near.mean) @ near.links)[points]
+
+
+def _within(near: Neighbourhood, weights: Floats, pulls: Floats, scores: Floats) -> Floats:
+    """The covariance that comes from how one arm's rows differ from their neighbours."""
+    rows = near.space.arm_rows[near.arm]
+    influence = np.array([near.deviations(pull[rows]) for pull in pulls])
+    influence *= near.arm - scores[rows]
+    influence[near.arm] += weights[rows] * near.deviations(near.y)
+    return influence @ influence.T

@@ -25,11 +25,6 @@ from .unmatched import NOUNS, matched_fit, target_arms
 
 MAX_LINKS = 50_000_000  # distinct target rows times neighbors: about 2 GB
 
-_UNCORRECTED = (
-    "The interval is conservative: it ignores that the score was fitted, because the correction "
-    "for that was unstable on these rows."
-)
-
 
 @dataclass(frozen=True, kw_only=True)
 class NearestMatching(Method):
@@ -120,6 +115,14 @@ def _with_means(
     everywhere = np.ones(len(space.group), dtype=bool)
     around = [Neighbourhood.of(space, arm, everywhere, sample.y, run) for arm in (0, 1)]
     means = matched_means(sharings, sample.y, [around[sharing.donor] for sharing in sharings])
-    scores = sample.values(model.values)
-    corrected = corrected_means(sample, estimand, means, sharings, around, scores, model.glm.bread)
-    return replace(fit, means=corrected or means, caveat="" if corrected else _UNCORRECTED)
+    corrected = corrected_means(
+        sample,
+        estimand,
+        means,
+        sharings=sharings,
+        weights=sample.values(fit.weights),
+        around=around,
+        scores=sample.values(model.values),
+        bread=model.glm.bread,
+    )
+    return replace(fit, means=corrected)

@@ -107,19 +107,35 @@ class Neighbourhood:
 
     @cached_property
     def mean(self) -> Floats:
-        return ratio(self.links @ self.space.totals(self.arm, self.y), self.size)
+        return self._mean_of(self.y)
+
+    @property
+    def others_mean(self) -> Floats:
+        """For each of the arm's rows, the mean outcome of its neighbours without itself."""
+        mean = self.mean[self.space.arm_points[self.arm]]
+        return mean + ratio(mean - self.y, self._own_size - 1)
+
+    @property
+    def variances(self) -> Floats:
+        """σ² of each of the arm's rows. One with no neighbour borrows the others' average."""
+        own, known = self.deviations(self.y) ** 2, self._own_size > 1
+        return np.where(known, own, own[known].mean() if known.any() else self.y.var(ddof=1))
+
+    def deviations(self, values: Floats) -> Floats:
+        """Each row's gap to its neighbourhood's mean, scaled to have the variance of one value."""
+        mean = self.mean if values is self.y else self._mean_of(values)
+        return (values - mean[self.space.arm_points[self.arm]]) * self._bessel
 
     @cached_property
-    def variances(self) -> Floats:
-        """σ² of each of the arm's rows, from its gap to its neighbours' mean.
+    def _own_size(self) -> Floats:
+        return self.size[self.space.arm_points[self.arm]]
 
-        A row with no neighbour in its exact group borrows the average of the others.
-        """
-        points = self.space.arm_points[self.arm]
-        size = self.size[points]
-        own = (self.y - self.mean[points]) ** 2 * ratio(size, size - 1)
-        known = size > 1
-        return np.where(known, own, own[known].mean() if known.any() else self.y.var(ddof=1))
+    @cached_property
+    def _bessel(self) -> Floats:
+        return np.sqrt(ratio(self._own_size, self._own_size - 1))
+
+    def _mean_of(self, values: Floats) -> Floats:
+        return ratio(self.links @ self.space.totals(self.arm, values), self.size)
 
 
 def ratio(numerator: Floats, divisor: Floats) -> Floats:
