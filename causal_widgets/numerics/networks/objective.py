@@ -9,7 +9,17 @@ import jax
 import jax.numpy as jnp
 
 from .distances import DISTANCES, standardised
-from .model import Architecture, Array, Layer, Parameters, Shared, clever_covariate, head_output, hidden, linear
+from .model import (
+    Architecture,
+    Array,
+    Layer,
+    Parameters,
+    Shared,
+    clever_covariate,
+    head_output,
+    hidden,
+    linear,
+)
 
 # The prior. Each input pays for the length of its weights, and for the logarithm of that length,
 # which switches idle inputs off and hardly shrinks the others.
