@@ -1,0 +1,17 @@
+"""The `%causal` magic."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..ui.display import draw_charts_offline
+from .command import CausalMagics
+from .completion import causal_matcher
+
+
+def register(ipython: Any) -> None:
+    ipython.register_magics(CausalMagics)
+    matchers = ipython.Completer.custom_matchers
+    matchers[:] = [m for m in matchers if getattr(m, "__name__", "") != "causal_matcher"]
+    matchers.append(causal_matcher(ipython.user_ns))
+    draw_charts_offline(ipython)

@@ -1,0 +1,92 @@
+"""Tab completion of frames, flags, columns, methods and options."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from IPython.core.completer import CompletionContext, SimpleCompletion, context_matcher
+
+from ..api.columns import column_names
+from ..core.estimands import ESTIMANDS
+from ..core.method import options_of
+from ..core.study import MISSING_RULES, Study
+from ..errors import CausalError
+from ..methods import registry
+from ..ui.data import Namespace, is_model, variables
+from .meaning import find_data, is_data
+from .syntax import FLAGS, Command, parse
+
+_LINE = re.compile(r"\s*(?:\w+\s*=\s*)?%%?causal\s(.*)")
+_FINISHED_WORDS = re.compile(r"""(?:\s|"[^"]*"\s|'[^']*'\s|[^\s"']\S*\s)*""")
+
+
+def causal_matcher(namespace: Namespace) -> Callable[[CompletionContext], Any]:
+    @context_matcher(identifier="causal_widgets", priority=100)
+    def causal_matcher(context: CompletionContext) -> Any:
+        if not (line := _LINE.fullmatch(context.text_until_cursor)):
+            return {"completions": []}
+        fragment, found = completions(line[1], namespace)
+        return {
+            "completions": [SimpleCompletion(text, type="param") for text in found],
+            "matched_fragment": fragment,
+            "suppress": True,
+        }
+
+    return causal_matcher
+
+
+def completions(line: str, namespace: Namespace) -> tuple[str, list[str]]:
+    """The end of the line that is being completed, and what could replace it."""
+    before = next(_FINISHED_WORDS.finditer(line))[0]
+    fragment = line[len(before) :]
+    try:
+        command = parse(before, finished=False)
+        if option := re.fullmatch(r"(\w+)=(?:.*,)?(.*)", fragment):
+            fragment, offered = option[2], _values(command, option[1], namespace)
+        else:
+            offered = _words(command, fragment, namespace)
+    except CausalError:  # a mistake earlier in the line, which running it will name
+        return fragment, []
+    start = fragment.lstrip("\"'")
+    return fragment, [word for word in offered if word.lstrip('"').startswith(start)]
+
+
+def _words(command: Command, fragment: str, namespace: Namespace) -> Iterable[str]:
+    flags = [flag.long for flag in FLAGS]
+    if fragment.startswith("-"):
+        return flags
+    if flag := command.open_flag:
+        if flag.value in ("COLUMN", "TERM"):
+            return _columns(command, namespace)
+        fixed = {"METHOD": registry.METHODS, "ESTIMAND": ESTIMANDS, "RULE": MISSING_RULES}
+        return fixed.get(flag.value, ())
+    if command.data is None:
+        return variables(namespace, is_data)
+    return [*(f"{name}=" for name in _options(command) if name not in command.options), *flags]
+
+
+def _values(command: Command, name: str, namespace: Namespace) -> Iterable[str]:
+    option = _options(command).get(name)
+    if option is None:
+        return []
+    if option.kind == "columns":
+        return _columns(command, namespace)
+    models = variables(namespace, is_model) if option.kind == "model" else ()
+    return ["True", "False"] if option.kind == "flag" else [*option.choices, *models]
+
+
+def _options(command: Command) -> dict[str, Any]:
+    method = command.one("method")
+    return options_of(registry.get(method.text if method else "aipw"))
+
+
+def _columns(command: Command, namespace: Namespace) -> list[str]:
+    data, _ = find_data(command, namespace)
+    if data is None:
+        return []
+    names = data._source.names if isinstance(data, Study) else column_names(data)
+    plain = re.compile(r"\w[\w.]*").fullmatch
+    return [t if plain(t) else json.dumps(t, ensure_ascii=False) for t in map(str, names)]

@@ -1,0 +1,1 @@
+"""The panel: one state object, and functions that describe how it looks."""

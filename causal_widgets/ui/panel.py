@@ -1,0 +1,218 @@
+"""The panel: it ties the state to the widgets that show it."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import Any
+
+import ipywidgets
+import pandas as pd
+import traitlets
+from IPython import get_ipython
+from IPython.display import DisplayHandle, display
+
+from ..api.estimate import resolve_estimand, resolve_method
+from ..api.progress import progress_bar
+from ..api.result import Result
+from ..core.options import as_tuple
+from ..errors import CausalError, SpecificationError, warn
+from ..phrases import did_you_mean
+from .answer import answer
+from .blocks import Handler
+from .display import is_terminal, summary_output
+from .form import form
+from .graph import GraphPane
+from .sheet import Sheet
+from .state import State
+from .tabs import page
+
+_TRAITS = ("treatment", "outcome", "covariates", "method", "estimand", "blind")
+
+
+class _Choice(traitlets.TraitType[Any, Any]):
+    """A trait whose value lives in the panel's state."""
+
+    def get(self, obj: Any, cls: Any = None) -> Any:
+        choices = obj._state.choices
+        if self.name == "covariates":
+            return list(choices.covariates or ())
+        return choices.target if self.name == "estimand" else getattr(choices, str(self.name))
+
+    def set(self, obj: Any, value: Any) -> None:
+        obj._set(self.name, value)
+
+
+class Panel(ipywidgets.VBox):
+    """Choose columns and a method, and read the effect with the evidence about it.
+
+    Args:
+        data_or_study: A frame, or a `Study` whose choices to start from. By default the panel
+            offers the notebook's frames.
+        **traits: Starting values of the traits.
+
+    Setting a trait changes its control and fits nothing. An unknown name raises a `CausalError`.
+
+    Attributes:
+        treatment: The treatment column.
+        outcome: The outcome column, or None to look at the design alone.
+        covariates: The columns to adjust for.
+        method: A method's name. Set it to a method object to give options too.
+        estimand: "ate", "att", "atc" or "ato". Until it is set, it follows the method.
+        blind: Whether everything that depends on the outcome is hidden.
+        result: The latest `Result`, or None. It has no effect while the panel is blind.
+    """
+
+    treatment = _Choice()
+    outcome = _Choice()
+    covariates = _Choice()
+    method = _Choice()
+    estimand = _Choice()
+    blind = _Choice()
+    result = traitlets.Instance(Result, allow_none=True, read_only=True)
+
+    def __init__(self, data_or_study: Any = None, **traits: Any) -> None:
+        for name in traits.keys() - _TRAITS:
+            raise SpecificationError(f"Panel has no trait {name!r}.{did_you_mean(name, _TRAITS)}")
+        if isinstance(data_or_study, State):  # from the magic
+            self._state = data_or_study
+        else:
+            self._state = State.opened(getattr(get_ipython(), "user_ns", {}), data_or_study)
+        for name in filter(traits.__contains__, _TRAITS):
+            self._state.choose(**{name: self._checked(name, traits[name])})
+        self._build()  # only now, so that no widget ever holds what `blind` hides
+
+    def run(self) -> Result | None:
+        """Fit what is chosen and return the result when it is ready.
+
+        If it cannot be fitted, the panel shows why and keeps its last result, marked as stale;
+        this then raises a `CausalWarning` and returns None.
+        """
+        return self._fit(None)
+
+    def reveal(self) -> Result | None:
+        """End a blind design: `run` with the outcome, on the same rows."""
+        blind_result = self.result if self.blind else None
+        self.blind = False
+        return self._fit(blind_result)
+
+    def ledger(self) -> pd.DataFrame:
+        """Every specification that was run, in order, with its `stage`, figures and `code`."""
+        return self._state.ledger.table(effects=not self.blind)
+
+    @property
+    def stale(self) -> bool:
+        """Whether the choices have changed since `result` was fitted."""
+        return self._state.stale
+
+    def close(self) -> None:
+        """Stop any fit and remove the panel."""
+        if "_sheets" in vars(self):
+            self._state.jobs.cancel()
+            for part in (*self._sheets, self._graph):
+                part.close()
+        super().close()
+
+    def __repr__(self) -> str:
+        if self.result is None:
+            return "A panel with no result yet. Give it a treatment, an outcome and covariates."
+        return repr(self.result)
+
+    def _build(self) -> None:
+        self._summaries: list[DisplayHandle] = []
+        self._skip_display = False
+        self._described: object = None
+        self._announced = {name: getattr(self, name) for name in _TRAITS}
+        self._state.view["graph"] = self._state.choices.dag is not None
+        self._graph = GraphPane(self._state, self._act)
+        controls, words, tabs = self._sheets = [Sheet(self._act) for _ in range(3)]
+        self._latest = controls  # the sheet that was last used, through which files leave
+        super().__init__([controls, self._graph, words, tabs])
+        self.add_class("cw-live")
+        self._state.changed, self._state.deliver = self._draw, self._deliver
+        with self._state.lock:
+            self._draw()
+
+    def _checked(self, name: str, value: Any) -> Any:
+        def column(given: Hashable) -> Hashable:
+            data = self._state.data
+            if data is None:
+                raise SpecificationError("Give the panel a frame first: cw.Panel(df).")
+            return data.outline.require(given, name)
+
+        if name == "blind":
+            return bool(value)
+        if name == "method":
+            method = resolve_method(value)
+            return method.name if isinstance(value, str) else method
+        if value is None:
+            return None
+        if name == "estimand":
+            return resolve_estimand(self._state.choices.method_class(), value)
+        if name == "covariates":
+            return tuple(dict.fromkeys(map(column, as_tuple(value))))
+        return column(value)
+
+    def _set(self, name: str, value: Any) -> None:
+        with self._state.lock:
+            self._state.choose(**{name: self._checked(name, value)})
+            self._draw()
+
+    def _fit(self, same_rows_as: Result | None) -> Result | None:
+        before = self.result
+        with progress_bar() as progress:
+            self._state.fit(None if self._summaries else progress, same_rows_as=same_rows_as)
+        if (error := self._state.error) and not isinstance(error, CausalError):
+            raise error
+        if error:
+            warn(f"Nothing was fitted. {error}")
+        return None if self.result is before else self.result
+
+    def _act(self, sheet: Sheet | None, handler: Handler, value: Any) -> None:
+        """Do what the user asked for in the browser."""
+        with self._state.lock:
+            self._latest = sheet or self._latest
+            try:
+                handler(value)
+            except Exception as error:  # raised from a callback, nobody would see it
+                self._state.error = error
+            self._draw()
+
+    def _deliver(self, name: str, content: str) -> None:
+        self._latest.download(name, content)
+
+    def _draw(self) -> None:
+        state, (controls, words, tabs) = self._state, self._sheets
+        hidden = state.hidden
+        if state.data is not None and self._described != (state.data, hidden):
+            self._described = state.data, hidden
+            items = state.data.items(lambda name: hidden is None or name in hidden)
+            controls.columns = [list(item) for item in items]
+        fields, error_shown = form(state)
+        controls.show(fields)
+        self._graph.draw()
+        tabs.show(page(state))  # before the answer, which shows any job that the tab starts
+        words.show(answer(state, error_shown=error_shown))
+        self._announce()
+
+    def _announce(self) -> None:
+        """Tell observers of the traits, and the saved summary, what has changed."""
+        for name in _TRAITS:
+            if (old := self._announced[name]) != (new := getattr(self, name)):
+                self._announced[name] = new
+                self._notify_trait(name, old, new)
+        if self.result is not self._state.result:
+            self.set_trait("result", self._state.result)
+            for handle in self._summaries:
+                handle.update(self._summary(), raw=True)
+
+    def _summary(self) -> dict[str, str]:
+        return self._state.derived("saved summary", lambda: summary_output(self.result))
+
+    def _ipython_display_(self) -> None:
+        if self._skip_display:  # the magic has just shown it, and now returns it
+            self._skip_display = False
+        elif is_terminal(get_ipython()):
+            display({"text/plain": repr(self)}, raw=True)
+        else:
+            display({**self._repr_mimebundle_(), "text/plain": ""}, raw=True)
+            self._summaries.append(display(self._summary(), raw=True, display_id=True))

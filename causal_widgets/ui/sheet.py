@@ -1,0 +1,80 @@
+"""The widget that draws blocks and reports what the user does with them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, ClassVar
+
+import anywidget
+import traitlets
+from ipywidgets import widget_serialization
+
+from .blocks import Block, Handler
+
+_STATIC = Path(__file__).parent / "static"
+
+
+def _read(*names: str) -> str:
+    return "\n".join((_STATIC / name).read_text(encoding="utf-8") for name in names)
+
+
+class Runtime(anywidget.AnyWidget):
+    """Holds Vega's source, once for all charts, so that they need no network. Never displayed."""
+
+    _esm = "export default {};"
+    _shared: ClassVar[Runtime | None] = None
+    source = traitlets.Unicode().tag(sync=True)
+
+    @classmethod
+    def shared(cls) -> Runtime:
+        if cls._shared is None or cls._shared.comm is None:
+            import altair
+            import vl_convert
+
+            version = "_".join(altair.SCHEMA_VERSION.split(".")[:2])
+            if version[1:].replace("_", ".") not in vl_convert.get_vegalite_versions():
+                version = vl_convert.get_vegalite_versions()[-1]
+            cls._shared = cls(source=vl_convert.javascript_bundle(vl_version=version))
+        return cls._shared
+
+
+class Sheet(anywidget.AnyWidget):
+    # A widget has one module, and cannot import another offline, so the scripts are joined.
+    _esm = _read("dom.js", "fields.js", "picker.js", "chart.js", "sheet.js")
+    _css = _read("sheet.css")
+
+    blocks: Any = traitlets.Any([]).tag(sync=True)
+    columns: Any = traitlets.Any([]).tag(sync=True)  # apart, so that they are sent once
+    runtime = traitlets.Instance(Runtime, allow_none=True).tag(sync=True, **widget_serialization)
+
+    def __init__(self, act: Callable[[Sheet, Handler, Any], None]) -> None:
+        super().__init__()
+        self._act = act
+        self._handlers: dict[str, Handler] = {}
+        self._view: str | None = None  # the copy on screen that was last used
+        self.on_msg(self._receive)
+
+    def show(self, blocks: Iterable[Block | None]) -> None:
+        handlers: dict[str, Handler] = {}
+
+        def without_handler(block: Block) -> Block:
+            plain = dict(block)
+            if handler := plain.pop("on", None):
+                handlers[plain["key"]] = handler
+            if "children" in plain:
+                plain["children"] = [without_handler(child) for child in plain["children"]]
+            if plain["kind"] == "chart":
+                self.runtime = Runtime.shared()
+            return plain
+
+        drawn = [without_handler(block) for block in blocks if block]
+        self._handlers, self.blocks = handlers, drawn
+
+    def download(self, name: str, content: str) -> None:
+        self.send({"view": self._view, "name": name, "content": content})
+
+    def _receive(self, _: Sheet, event: dict[str, Any], buffers: object) -> None:
+        self._view = event.get("view")
+        if handler := self._handlers.get(event.get("key", "")):  # else it has just been redrawn
+            self._act(self, handler, event.get("value"))

@@ -1,0 +1,120 @@
+"""Whether the effect varies, for whom it is largest, and whom to treat."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ...api import charts
+from ...api.result import Result
+from ...api.subgroups import subgroups
+from ...core.run import Run
+from ...errors import CausalError
+from ...methods import registry
+from ...phrases import number
+from .. import blocks
+from ..blocks import Block
+from ..state import State
+from .shared import finding, result_chart, variable_field, when_ready
+
+RECOMMENDED = "ensemble"
+
+
+def benefits_tab(state: State, result: Result) -> list[Block | None]:
+    if not result.study.covariates:
+        return [blocks.text("Add covariates to see how the effect varies with them.", "note")]
+    if result._analysis.fit.unit_effects is None:
+        return [_recommendation(state, result), *_subgroups(state, result)]
+    field, variable = variable_field(state, "Effect against", list(result.study.covariates))
+    verdict = when_ready(
+        state,
+        "heterogeneity",
+        "Testing whether the effect varies",
+        lambda _: result.heterogeneity(),
+        lambda found: finding(found, "heterogeneity"),
+    )
+    return [
+        verdict,
+        blocks.group("stack tight", field, result_chart(state, result, "unit_effects", variable)),
+        _targeting(state, result),
+    ]
+
+
+def _recommendation(state: State, result: Result) -> Block:
+    def switch() -> None:
+        state.choose(method=RECOMMENDED)
+        state.start()
+
+    return blocks.group(
+        "row banner",
+        blocks.text(
+            f"{result.method.title} gives no effect for each row. To test whether the effect "
+            f"varies and to find whom to treat, use the {RECOMMENDED}."
+        ),
+        blocks.button(f"Fit the {RECOMMENDED}", switch, "end")
+        if RECOMMENDED in registry.METHODS
+        else None,
+    )
+
+
+def _subgroups(state: State, result: Result) -> list[Block | None]:
+    analysis = result._analysis
+    field, by = variable_field(state, "Subgroups of", list(result.study.covariates))
+
+    def work(run: Run) -> pd.DataFrame:
+        return subgroups(analysis, by, replace(analysis.later(run.progress), cancel=run.cancel))
+
+    def draw(table: pd.DataFrame) -> Block:
+        shown = table[["level", "n", "estimate", "conf_low", "conf_high", "p_value", "note"]]
+        return blocks.group(
+            "wrap",
+            blocks.chart(charts.subgroup_chart(analysis, table), "subgroups"),
+            blocks.table(shown if shown["note"].any() else shown.drop(columns="note")),
+        )
+
+    return [field, when_ready(state, ("subgroups", by), "Estimating subgroups", work, draw)]
+
+
+def _targeting(state: State, result: Result) -> Block:
+    """The sliders only pick a cut in effects that are already fitted, so they answer at once."""
+    view = state.view
+    high, step = state.derived("costs", lambda: _cost_range(result))
+    cost, budget = min(view.get("cost", 0.0), high), view.get("budget", 100)
+    sliders = blocks.group(
+        "grid",
+        blocks.slider(
+            "Cost",
+            cost,
+            lambda value: view.update(cost=value),
+            low=0,
+            high=high,
+            step=step,
+            shown=number(cost, high),
+            note=f"Of treating one row, in units of {result.study.outcome}.",
+        ),
+        blocks.slider(
+            "Budget",
+            budget,
+            lambda value: view.update(budget=value),
+            low=1,
+            high=100,
+            step=1,
+            shown=f"{budget}%",
+            note="The largest share of rows that can be treated.",
+        ),
+    )
+    try:
+        plan = finding(result.targeting(cost, None if budget == 100 else budget / 100), "targeting")
+    except CausalError as error:
+        plan = blocks.group("", blocks.text(str(error), "note"))
+    return blocks.group("stack", blocks.text("Whom to treat", "section"), sliders, plan, key="plan")
+
+
+def _cost_range(result: Result) -> tuple[float, float]:
+    """A round top for the slider, past which nearly nobody is worth treating, and its step."""
+    reach = float(np.quantile(np.abs(result.unit_effects()["effect"]), 0.99)) or 1.0
+    unit = 10.0 ** math.floor(math.log10(reach))
+    return math.ceil(reach / unit) * unit, unit / 20

@@ -1,0 +1,136 @@
+"""Several methods side by side, on the data and on rehearsals with a known effect."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from ...api.compare import Comparison, run_comparison
+from ...api.rehearse import run_rehearsal
+from ...core.method import Method
+from ...errors import CausalError, SpecificationError
+from .. import blocks
+from ..answer import trouble
+from ..blocks import Block
+from ..form import method_items
+from ..state import State
+from ..typed import typed_value
+from .shared import finding
+
+
+def compare_tab(state: State) -> list[Block | None]:
+    view = state.view
+
+    def pick(change: dict[str, Any]) -> None:
+        view["methods"] = blocks.picked(view.get("methods", ()), change)
+
+    return [
+        blocks.group(
+            "row bottom",
+            blocks.picker(
+                "Methods to compare",
+                view.get("methods", ()),
+                pick,
+                items=[list(item) for item in method_items(state)],
+                placeholder="A quick set that suits the study",
+                style="grow",
+            ),
+            blocks.button("Compare methods", lambda: _compare(state)),
+            key="compare",
+        ),
+        _outcome(state, "comparison", lambda found: _comparison(state, found)),
+        _rehearsal_controls(state),
+        _outcome(state, "rehearsal", lambda found: finding(found, "rehearsal")),
+    ]
+
+
+def _methods(state: State) -> list[str | Method] | None:
+    """The panel's own method keeps its options."""
+    choices = state.choices
+    return [
+        choices.method_class(**choices.options) if name == choices.method else name
+        for name in state.view.get("methods", ())
+    ] or None
+
+
+def _compare(state: State) -> None:
+    methods, estimand, name = _methods(state), state.choices.estimand, state.frame_name
+    state.follow_up(
+        "comparison",
+        "Comparing",
+        lambda study, run: run_comparison(study, methods, estimand, run, name),
+    )
+
+
+def _rehearse(state: State) -> None:
+    methods, estimand = _methods(state), state.choices.estimand
+    effect = typed_value(state.view.get("effect", ""))
+    repeats = typed_value(state.view.get("repeats") or "200")
+
+    def work(study: Any, run: Any) -> Any:
+        if effect == "":
+            raise SpecificationError("Type an effect to plant, such as the least that matters.")
+        return run_rehearsal(study, methods, effect, repeats, run, estimand)
+
+    state.follow_up("rehearsal", "Rehearsing", work)
+
+
+def _rehearsal_controls(state: State) -> Block:
+    view = state.view
+    synthetic = state.choices.blind or state.choices.outcome is None
+    unit = "standard deviations of a synthetic outcome" if synthetic else "the outcome's units"
+
+    def entry(label: str, name: str, default: str = "") -> Block:
+        return blocks.entry(
+            label, view.get(name, default), lambda text: view.update({name: text}), style="short"
+        )
+
+    return blocks.group(
+        "stack tight inset",
+        blocks.text("Which method can be trusted here?", "heading"),
+        blocks.text(
+            f"A rehearsal plants a known effect, in {unit}, in studies simulated from your own "
+            "covariates, and shows which methods find it.",
+            "note",
+        ),
+        blocks.group(
+            "row bottom",
+            entry("Effect to plant", "effect"),
+            entry("Repeats", "repeats", "200"),
+            blocks.button("Rehearse", lambda: _rehearse(state)),
+        ),
+        key="rehearse",
+    )
+
+
+def _outcome(state: State, name: str, draw: Callable[[Any], Block]) -> Block | None:
+    if name not in state.follow_ups:
+        return None
+    choices, found = state.follow_ups[name]
+    if isinstance(found, Exception):
+        return trouble(found) if choices == state.choices else None
+    drawn = state.derived(found, lambda: draw(found))
+    if choices.same_study(state.choices):
+        return blocks.group("stack", drawn, key=f"{name} outcome")
+    words = blocks.text(f"This {name} is stale: the choices have changed.", "banner")
+    return blocks.group("stack", words, drawn | {"style": "stack stale"}, key=f"{name} outcome")
+
+
+def _comparison(state: State, found: Comparison) -> Block:
+    table = found.table()
+    failed = table[table["error"] != ""]
+    # While blind, two sessions with the same design show exactly the same page.
+    table = table.drop(columns=["error", *["seconds"] * state.choices.blind])
+    try:
+        source = found.code()
+    except CausalError as error:
+        source = f"# {error}"
+    return blocks.group(
+        "stack tight",
+        blocks.text(found.verdict, "verdict"),
+        blocks.chart(found.plot(), "comparison") if found.results else None,
+        blocks.table(table),
+        *(blocks.text(f"{row.method}: {row.error}", "note") for row in failed.itertuples()),
+        blocks.text(found._note, "note"),
+        blocks.folded("Code for this comparison", blocks.code(source)),
+    )
