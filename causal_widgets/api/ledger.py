@@ -65,6 +65,11 @@ class Ledger:
         table = pd.DataFrame([entry.row for entry in self.entries], columns=COLUMNS)
         return table if effects else table.drop(columns=EFFECT)
 
+    def printable(self, *, effects: bool) -> pd.DataFrame:
+        """Narrow enough for a page."""
+        shown = ["run", "stage", "treatment", "outcome", "specification", "n", "worst_smd"]
+        return self.table(effects=effects).filter([*shown, "estimate", "conf_low", "conf_high"])
+
 
 def code_or_reason(result: Result) -> str:
     """The result's code, or a comment that says why it cannot be written."""

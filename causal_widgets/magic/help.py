@@ -42,4 +42,6 @@ def help_page() -> str:
 
 
 def _wrapped(text: str, indent: int) -> str:
-    return textwrap.fill(text, 96, initial_indent=" " * indent, subsequent_indent=" " * (indent + 4))
+    return textwrap.fill(
+        text, 96, initial_indent=" " * indent, subsequent_indent=" " * (indent + 4)
+    )

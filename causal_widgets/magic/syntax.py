@@ -89,7 +89,7 @@ def words(line: str) -> list[Word]:
     """The line's words, up to any comment."""
     if len(line) > MAX_LINE:
         raise SpecificationError(
-            f"The line is over {MAX_LINE:,} characters. Put the names in a list, and give -x $names."
+            f"The line is over {MAX_LINE:,} characters. Put the names in a list, as in -x $names."
         )
     found = [Word(raw) for raw in _WORD.findall(line)]
     return found[: found.index(Word("#"))] if Word("#") in found else found

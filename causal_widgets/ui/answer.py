@@ -96,7 +96,7 @@ def _summary(state: State, result: Result) -> Block:
 
 
 def _report(state: State, result: Result) -> None:
-    ledger = state.ledger.table(effects=not state.choices.blind)
+    ledger = state.ledger.printable(effects=not state.choices.blind)
 
     def write(_: Run) -> str:
         from ..api.report import report_html

@@ -36,7 +36,7 @@ def form(state: State) -> tuple[list[Block | None], bool]:
     if state.data is None:
         return [blocks.group("grid", frame_field(state))], False
     controls = _Form(state, state.data)
-    return controls.blocks(), controls.shows_error
+    return controls.all(), controls.shows_error
 
 
 def frame_field(state: State, **more: Any) -> Block:
@@ -78,7 +78,7 @@ class _Form:
         self.shows_error = False
         self.fault = state.error.argument if isinstance(state.error, CausalError) else None
 
-    def blocks(self) -> list[Block | None]:
+    def all(self) -> list[Block | None]:
         question = blocks.group(
             "grid",
             frame_field(self.state, **self._remarks("data")),
@@ -149,6 +149,9 @@ class _Form:
                 self.state.notes["covariates"] = note
 
         by_graph = self.choices.dag is not None and self.choices.covariates is None
+        result, note = self.state.result, ""
+        if by_graph and result and not self.state.stale:
+            note = f"The graph chose {listing(result.study.covariates, most=30) or 'none'}."
         return blocks.picker(
             "Covariates",
             self.data.keys(self.choices.covariates),
@@ -156,8 +159,10 @@ class _Form:
             exclude=self.roles,
             all=True,
             style="wide",
-            placeholder="Chosen by the graph" if by_graph else "Search for the columns to adjust for",
-            **self._remarks("covariates"),
+            placeholder="Chosen by the graph"
+            if by_graph
+            else "Search for the columns to adjust for",
+            **self._remarks("covariates", note),
         )
 
     def _method(self) -> Block:
@@ -275,7 +280,9 @@ class _Form:
         if option.kind == "flag":
             return blocks.switch(label, bool(value), store, **more)
         if option.kind == "columns":
-            return self._columns(label, lambda: state.choices.options.get(name) or (), store, **more)
+            return self._columns(
+                label, lambda: state.choices.options.get(name) or (), store, **more
+            )
         if option.kind in ("integer", "number"):
             text = "" if value is None else str(value)
             more["placeholder"] = "none" if option.default is None else str(option.default)

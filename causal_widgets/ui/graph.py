@@ -20,25 +20,16 @@ class GraphPane(ipywidgets.VBox):
         self._editor: Any = None
 
     def draw(self) -> None:
-        data, choices = self._state.data, self._state.choices
-        if data is None or not self._state.view.get("graph"):
-            self.children = ()
+        if self._state.data is None or not self._state.view.get("graph"):
+            self.children: Any = ()
             return
-        shown = {
-            "columns": data.keys(column.name for column in data.columns),
-            "treatment": data.key(choices.treatment),
-            "outcome": data.key(choices.outcome),
-            "covariates": None if choices.covariates is None else data.keys(choices.covariates),
-            "text": self._text(),
-        }
         if self._editor is None:
             from .graph_editor import GraphEditor
 
-            self._editor = GraphEditor(**shown)
-            self._editor.observe(self._edited, "text")
-        with self._editor.hold_trait_notifications():
-            for name, value in shown.items():
-                setattr(self._editor, name, value)
+            self._editor = GraphEditor(**self._traits())
+            self._editor.observe(self._edited, ["text", "covariates"])
+        for name, value in self._traits().items():
+            setattr(self._editor, name, value)
         self.children = (self._editor,)
 
     def close(self) -> None:
@@ -46,13 +37,24 @@ class GraphPane(ipywidgets.VBox):
             self._editor.close()
         super().close()
 
-    def _text(self) -> str:
-        dag = self._state.choices.dag
-        return dag if isinstance(dag, str) else "" if dag is None else dag.to_text()
+    def _traits(self) -> dict[str, Any]:
+        """What the editor holds when it agrees with the state."""
+        data, choices = self._state.data, self._state.choices
+        dag = choices.dag or ""
+        return {
+            "columns": [column.name for column in data.columns] if data else [],
+            "treatment": choices.treatment,
+            "outcome": choices.outcome,
+            "covariates": None if choices.covariates is None else list(choices.covariates),
+            "text": dag if isinstance(dag, str) else dag.to_text(),
+        }
 
-    def _edited(self, change: dict[str, str]) -> None:
-        def store(text: str) -> None:
-            self._state.choose(dag=text if text.strip() else None)
+    def _edited(self, change: dict[str, Any]) -> None:
+        def store(new: Any) -> None:
+            if change["name"] == "text":
+                self._state.choose(dag=new if new.strip() else None)
+            else:
+                self._state.choose(covariates=tuple(new))
 
-        if change["new"] != self._text():
+        if change["new"] != self._traits()[change["name"]]:
             self._act(None, store, change["new"])

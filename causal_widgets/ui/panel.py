@@ -108,7 +108,7 @@ class Panel(ipywidgets.VBox):
         """Stop any fit and remove the panel."""
         if "_sheets" in vars(self):
             self._state.jobs.cancel()
-            for part in (*self._sheets, self._graph):
+            for part in self.children:
                 part.close()
         super().close()
 

@@ -35,7 +35,8 @@ class Runtime(anywidget.AnyWidget):
             version = "_".join(altair.SCHEMA_VERSION.split(".")[:2])
             if version[1:].replace("_", ".") not in vl_convert.get_vegalite_versions():
                 version = vl_convert.get_vegalite_versions()[-1]
-            cls._shared = cls(source=vl_convert.javascript_bundle(vl_version=version))
+            bundle = vl_convert.javascript_bundle(None, version)  # type: ignore[arg-type]
+            cls._shared = cls(source=bundle)
         return cls._shared
 
 

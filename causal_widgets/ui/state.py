@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Hashable
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar
 
 from ..api.estimate import checked_seed, run_method
@@ -178,12 +179,13 @@ class State:
 
     def _fitting(self, same_rows_as: Result | None) -> tuple[str, Work, Callable[[Any], None]]:
         choices, name, prepare = self.choices, self.frame_name, self._preparation(same_rows_as)
+        ledger = partial(self.ledger.printable, effects=not choices.blind)
         self.error = None
 
         def work(run: Run) -> Result:
             method = choices.method_class(**choices.options)
             study, run = prepare(run)
-            return run_method(study, method, choices.estimand, run, name)
+            return run_method(study, method, choices.estimand, run, name, ledger)
 
         def finish(value: Any) -> None:
             if isinstance(value, Cancelled):

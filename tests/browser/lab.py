@@ -159,7 +159,10 @@ class Notebook:
     def clear(self):
         """Remove every cell but the first, and keep the kernel."""
         self.page.evaluate(
-            f"() => {{ const m = {_PANEL}.content.model; m.sharedModel.deleteCellRange(1, m.cells.length); }}"
+            f"""() => {{
+                const {{sharedModel, cells}} = {_PANEL}.content.model;
+                sharedModel.deleteCellRange(1, cells.length);
+            }}"""
         )
 
     def reopen_without_kernel(self):

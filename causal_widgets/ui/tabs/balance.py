@@ -29,7 +29,7 @@ def balance_tab(state: State, result: Result) -> list[Block | None]:
     return [
         checks_named(result, "balance"),
         blocks.group(
-            "wrap",
+            "pair",
             result_chart(state, result, "balance", signal=SELECTION, on=pick),
             blocks.group("stack", field, detail and detail | {"follow": True}),
         ),

@@ -70,7 +70,7 @@ def _subgroups(state: State, result: Result) -> list[Block | None]:
     def draw(table: pd.DataFrame) -> Block:
         shown = table[["level", "n", "estimate", "conf_low", "conf_high", "p_value", "note"]]
         return blocks.group(
-            "wrap",
+            "pair",
             blocks.chart(charts.subgroup_chart(analysis, table), "subgroups"),
             blocks.table(shown if shown["note"].any() else shown.drop(columns="note")),
         )

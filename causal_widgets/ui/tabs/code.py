@@ -8,7 +8,17 @@ from .. import blocks
 from ..blocks import Block, Item
 from ..state import State
 
-_SHOWN = ["run", "stage", "method", "estimand", "n", "worst_smd", "estimate", "conf_low", "conf_high"]
+_SHOWN = [
+    "run",
+    "stage",
+    "method",
+    "estimand",
+    "n",
+    "worst_smd",
+    "estimate",
+    "conf_low",
+    "conf_high",
+]
 
 
 def code_tab(state: State, result: Result) -> list[Block | None]:
@@ -18,7 +28,9 @@ def code_tab(state: State, result: Result) -> list[Block | None]:
         blocks.group(
             "row",
             blocks.text("Run in a new cell, this gives the same result.", "note"),
-            blocks.button("Download code", lambda: state.deliver("analysis.py", source), "link end"),
+            blocks.button(
+                "Download code", lambda: state.deliver("analysis.py", source), "link end"
+            ),
         ),
         _ledger(state),
     ]
@@ -40,15 +52,15 @@ def _ledger(state: State) -> Block:
             "row bottom",
             blocks.select(
                 "Ledger row",
-                entry and str(entry.row["run"]),
+                str(entry.row["run"]) if entry else None,
                 items,
                 lambda run: state.view.update(entry=run),
                 none="Choose one to restore, or for its code…",
                 style="narrow",
             ),
-            entry and blocks.button("Restore", lambda: state.restore(entry.choices)),
+            blocks.button("Restore", lambda: state.restore(entry.choices)) if entry else None,
             blocks.button("Download ledger", download, "link end"),
         ),
-        entry and blocks.code(entry.row["code"], "ledger code"),
+        blocks.code(entry.row["code"], "ledger code") if entry else None,
         key="ledger",
     )

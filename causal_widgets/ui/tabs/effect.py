@@ -43,7 +43,7 @@ def _draw(state: State, result: Result) -> list[Block | None]:
             blocks.table(_scales(result), "Effect"),
             blocks.table(means, f"Mean of {result.study.outcome}"),
         ),
-        blocks.group("wrap", *(result_chart(state, result, kind) for kind in own)) if own else None,
+        blocks.group("pair", *(result_chart(state, result, kind) for kind in own)) if own else None,
         blocks.group(
             "stack tight",
             *(

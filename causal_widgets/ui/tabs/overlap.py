@@ -21,8 +21,8 @@ def _draw(state: State, result: Result) -> list[Block | None]:
     who += ["matched"] * ("matched" in charts.kinds(analysis))
     return [
         checks_named(result, "overlap", "weights", "effective sample size"),
-        blocks.group("wrap", *(result_chart(state, result, k) for k in ("overlap", "weights"))),
+        blocks.group("pair", *(result_chart(state, result, k) for k in ("overlap", "weights"))),
         blocks.text(about(analysis), "verdict"),
-        blocks.group("wrap", *(result_chart(state, result, kind) for kind in who)),
+        blocks.group("pair", *(result_chart(state, result, kind) for kind in who)),
         blocks.table(result.details("flow"), "Flow of rows"),
     ]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable
 from typing import Any
 
+from ...api.finding import Finding
 from ...api.result import Result
 from ...errors import Cancelled, CausalError
 from .. import blocks
@@ -44,7 +45,7 @@ def variable_field(
     field = blocks.select(
         label, key, items, lambda new: state.view.update({label: new}), none=none, style="narrow"
     )
-    return field, offered.get(key)
+    return field, None if key is None else offered[key]
 
 
 def when_ready(
@@ -64,14 +65,13 @@ def when_ready(
     return state.derived(("drawn", key), lambda: draw(value))
 
 
-def finding(found: Any, key: str, *, fold_table: bool = True) -> Block:
-    """A `Finding`: its verdict first, then its chart and its table."""
-    table = blocks.table(found.table())
+def finding(found: Finding, key: str) -> Block:
+    """Its verdict first, then its chart and its table."""
     return blocks.group(
         "stack tight",
         blocks.text(found.verdict, "verdict"),
         blocks.chart(found.plot(), key),
-        blocks.text(getattr(found, "_note", ""), "note"),
-        blocks.folded("Figures", table) if fold_table else table,
+        blocks.text(found._note, "note"),
+        blocks.folded("Figures", blocks.table(found.table())),
         key=key,
     )
