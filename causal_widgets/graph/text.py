@@ -219,9 +219,9 @@ class _Parser:
 
     def add_common_causes(self) -> None:
         """Each `a <-> b` becomes a hidden parent of both."""
-        pairs = {frozenset(pair): pair for pair in self.confounded}
+        pairs = dict.fromkeys(tuple(sorted(pair, key=str)) for pair in self.confounded)
         require_size(len(self.nodes) + len(pairs), 0)
-        for a, b in pairs.values():
+        for a, b in pairs:
             cause = unused_name(f"U({a}, {b})", self.nodes)
             self.nodes[cause] = None
             self.hidden.append(cause)

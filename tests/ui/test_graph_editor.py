@@ -1,0 +1,99 @@
+import json
+
+import pytest
+
+import causal_widgets as cw
+from causal_widgets.ui.graph_editor import GraphEditor
+
+
+@pytest.fixture
+def editor():
+    editor = GraphEditor(
+        columns=["t", "y", "age", "visits", 7],
+        treatment="t",
+        outcome="y",
+        covariates=["age", "visits"],
+    )
+    editor.act("start")
+    return editor
+
+
+def said(editor):
+    return " ".join(finding["text"] for finding in editor.view["findings"])
+
+
+def roles(editor):
+    return {box["name"]: box["role"] for box in editor.view["drawing"]["boxes"]}
+
+
+def test_starts_from_the_covariates(editor):
+    assert cw.DAG(editor.text) == cw.DAG("{age visits} -> {t -> y}")
+    assert dict(editor.view["facts"]) == {"Adjustment set": "age and visits", "Open paths": "none"}
+    assert editor.view["addable"] == ["7"] and json.dumps(editor.view)
+
+
+def test_roles_paths_and_warnings_follow_each_edit(editor):
+    editor.act("reverse_arrow", "visits", "t")
+    assert roles(editor)["visits"] == "mediator" and "'visits' is a mediator" in said(editor)
+    editor.act("remove_arrow", "visits", "y")
+    editor.act("add_arrow", "y", "visits")
+    assert roles(editor)["visits"] == "collider" and "'visits' is a collider" in said(editor)
+    assert dict(editor.view["facts"]) == {"Adjustment set": "age", "Open paths": "t -> visits <- y"}
+    editor.act("use_set")
+    assert editor.covariates == ["age"] and "removes all confounding" in said(editor)
+    assert not editor.view["can_use_set"]
+
+
+def test_a_cycle_is_refused_and_spelt_out(editor):
+    before = editor.text
+    editor.act("reverse_arrow", "age", "y")
+    assert "age -> t -> y -> age" in editor.view["refusal"] and editor.text == before
+
+
+def test_hiding_a_confounder_leaves_no_set(editor):
+    editor.covariates = None
+    editor.act("toggle_hidden", "age")
+    assert dict(editor.view["facts"])["Adjustment set"] == "none works"
+    editor.act("toggle_hidden", "age")
+    assert "removes all confounding" in said(editor)
+
+
+def test_adds_columns_as_they_are_and_other_names_as_hidden(editor):
+    editor.act("add_node", "7")
+    editor.act("add_node", " visit ")
+    dag = cw.DAG(editor.text)
+    assert 7 in dag.nodes and dag.unobserved == {"visit"}
+    assert "Did you mean 'visits'" in editor.view["notice"]
+    editor.act("toggle_hidden", "visit")
+    assert "'visit' is not a column" in said(editor)
+    for name, words in (("age", "already"), (" ", "Type the name")):
+        editor.act("add_node", name)
+        assert words in editor.view["refusal"]
+
+
+def test_undo_goes_back_one_edit_at_a_time(editor):
+    before = editor.text
+    editor.act("remove_node", "t")
+    assert "Add the treatment" in said(editor) and set(roles(editor)) == {"age", "visits", "y"}
+    editor.act("undo")
+    assert editor.text == before
+    editor.act("undo")
+    assert editor.text == "" and editor.view["drawing"] is None and not editor.view["can_undo"]
+
+
+def test_follows_its_traits(editor):
+    editor.text = "age -> {t -> y}"
+    editor.covariates = []
+    assert "t <- age -> y is left open" in said(editor)
+    editor.outcome = None
+    assert "Choose the outcome" in said(editor)
+
+
+def test_text_that_cannot_be_read_is_explained(editor):
+    before = editor.text
+    editor.act("set_text", "t -> -> y")
+    assert "line 1, column 6" in editor.view["refusal"] and editor.text == before
+    editor.text = "t ->"
+    assert "line 1, column 5" in said(editor)
+    editor.act("set_text", "t -> y")
+    assert set(roles(editor)) == {"t", "y"}
