@@ -119,7 +119,7 @@ class Analysis:
         yield weights_check(fit, self.weight_summary)
         yield effective_size_check(self.weight_summary)
         if identification != "randomisation":
-            yield from overlap.one_arm_levels(fit, self.estimand)
+            yield from overlap.one_arm_levels(fit, self.balance, self.estimand)
         yield from fit.checks
         yield from self.graph_checks
         if fit.means is not None:

@@ -31,7 +31,9 @@ class Moments:
     def of(cls, sample: Sample, weights: PerRow) -> Moments:
         def sums(block: Block) -> tuple[Floats, Floats, Floats]:
             by_arm = block.arms.T * weights(block)
-            return by_arm @ block.z, by_arm @ block.z**2, (by_arm**2).sum(axis=1, keepdims=True)
+            # A product for each arm is faster than one with a matrix of two rows.
+            first, second = (np.array([a @ z for a in by_arm]) for z in (block.z, block.z**2))
+            return first, second, np.array([[a @ a] for a in by_arm])
 
         first, second, squared_weights = sample.sum(sums)
         total, columns = first[:, :1], sample.encoding.positions

@@ -63,14 +63,19 @@ def overlap_check(fit: Fit, e: PerRow, estimand: Estimand) -> Check:
     )
 
 
-def one_arm_levels(fit: Fit, estimand: Estimand) -> Iterator[Check]:
+def one_arm_levels(fit: Fit, balance: pd.DataFrame, estimand: Estimand) -> Iterator[Check]:
     """Names the levels of a category that only one arm has."""
     sample, weights, encoding = fit.sample, fit.weights, fit.sample.encoding
+    # Only a feature whose mean in an arm is at one of its ends can have such a level.
+    after = balance.loc[balance["sample"] == "after", ["mean_control", "mean_treated"]].to_numpy()
     pairs = [
-        (f, p)
-        for f, p in zip(encoding.features, encoding.positions, strict=True)
-        if f.two_valued and f.low < f.high
+        (f, position)
+        for f, position, means in zip(encoding.features, encoding.positions, after, strict=True)
+        if f.two_valued and min(means.min() - f.low, f.high - means.max()) < 1e-6 * (f.high - f.low)
     ]
+    pairs = [(f, position) for f, position in pairs if f.low < f.high]
+    if not pairs:
+        return
     columns = [position for _, position in pairs]
     matched = fit.population == "matched"
 
@@ -78,7 +83,7 @@ def one_arm_levels(fit: Fit, estimand: Estimand) -> Iterator[Check]:
         arms = block.arms.T * (weights(block) != 0) if matched else block.arms.T
         return arms @ (block.z[:, columns] > 0), arms.sum(axis=1)
 
-    highs, sizes = sample.sum(sums) if pairs else (np.empty((2, 0)), np.zeros(2))
+    highs, sizes = sample.sum(sums)
     found: dict[int, list[str]] = {0: [], 1: []}
     for (feature, _), high in zip(pairs, highs.T, strict=True):
         cases = [(feature.label, high)]

@@ -33,7 +33,7 @@ class WeightSummary:
         weights = fit.weights
 
         def summarise(block: Block) -> WeightSummary:
-            by_arm = np.ascontiguousarray(block.arms.T) * weights(block)
+            by_arm = block.arms.T * weights(block)
             parts = (by_arm != 0, by_arm, by_arm**2, by_arm < 0, np.minimum(by_arm, 0))
             rows, total, squares, negative_rows, negative_total = (p.sum(axis=1) for p in parts)
             ends = by_arm.min(axis=1, initial=0), by_arm.max(axis=1, initial=0)

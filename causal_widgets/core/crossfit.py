@@ -60,7 +60,11 @@ def cross_fit(
         rows = fold != k if train is None else (fold != k) & train
         seed = run.integer_seed(f"{doing} {k}")
         predictor = learner.fit(
-            x[rows], target[rows], None if weights is None else weights[rows], seed
+            x[rows],
+            target[rows],
+            None if weights is None else weights[rows],
+            seed,
+            sample.clusters[rows] if sample.clustered else None,
         )
         values[fold == k] = predictor(x[fold == k])
         return predictor

@@ -25,11 +25,13 @@ FOCAL_ARM: dict[Estimand, int] = {"att": 1, "atc": 0}
 
 def arm_weights(estimand: Estimand, w: Floats, e: Floats) -> Floats:
     """h/e for treated rows and h/(1-e) for controls, with common factors cancelled."""
-    own, other = np.where(w == 1, e, 1 - e), np.where(w == 1, 1 - e, e)
     if estimand == "ato":
-        return other
+        return np.abs(w - e)
+    own = np.abs(1 - w - e)  # the chance of the arm that the row is in
     with np.errstate(divide="ignore"):  # callers refuse infinite weights
-        return 1 / own if estimand == "ate" else np.where(w == FOCAL_ARM[estimand], 1, other / own)
+        if estimand == "ate":
+            return 1 / own
+        return np.where(w == FOCAL_ARM[estimand], 1, np.abs(w - e) / own)
 
 
 def arm_weight_slopes(estimand: Estimand, w: Floats, e: Floats) -> Floats:

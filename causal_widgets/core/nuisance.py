@@ -105,7 +105,9 @@ def _cross_fitted(
 
 def _logistic_propensity(sample: Sample, run: Run) -> Nuisance:
     total = summer(sample, run, lambda b: b.w, lambda b: b.s, "Modelling the treatment")
-    glm = fit_logistic(total, sample.encoding.width)
+    glm = fit_logistic(
+        total, sample.encoding.width, None if sample.weighted else sample.design_gram
+    )
     if glm.separated:
         culprits = _culprits(sample, total, glm)
         named = quoted(culprits) if culprits else "The covariates together"

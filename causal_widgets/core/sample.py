@@ -53,7 +53,7 @@ class Block:
     @property
     def arms(self) -> Floats:
         """Two columns that mark the control and the treated rows."""
-        return np.column_stack([1 - self.w, self.w])
+        return np.array([1 - self.w, self.w]).T
 
     def take(self, rows: slice | np.ndarray) -> Block:
         return replace(
@@ -176,6 +176,11 @@ class Sample(ABC):
     @property
     def n(self) -> int:
         return sum(self.sizes)
+
+    @cached_property
+    def design_gram(self) -> Floats:
+        """x′x, without sampling weights."""
+        return self.sum(lambda block: block.x.T @ block.x)
 
     @cached_property
     def clusters_by_arm(self) -> tuple[int, int]:

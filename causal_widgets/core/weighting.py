@@ -159,17 +159,24 @@ class _Equations:
                 for residual, direction in corrections[arm]:
                     column += residual(block) * (block.x @ direction)
                 columns.append(column / divisors[arm])
-            return np.column_stack(columns)
+            return np.array(columns).T
 
         return arm_means(sample, means, influence)
 
     def _sums(self, block: Block) -> tuple[tuple[Any, ...], ...]:
-        sums = []
-        for terms in self._terms(block):
-            slopes = [terms.numerator_by_logit, terms.divisor_by_logit, terms.by_outcome_index]
-            by_coefficient = (np.array(slopes) * block.s) @ block.x
-            sums.append((block.s @ terms.numerator, block.s @ terms.divisor, *by_coefficient))
-        return tuple(sums)
+        def by_coefficient(slope: Floats) -> Floats:
+            return (block.s * slope) @ block.x if slope.any() else np.zeros(block.width)
+
+        return tuple(
+            (
+                block.s @ terms.numerator,
+                block.s @ terms.divisor,
+                by_coefficient(terms.numerator_by_logit),
+                by_coefficient(terms.divisor_by_logit),
+                by_coefficient(terms.by_outcome_index),
+            )
+            for terms in self._terms(block)
+        )
 
     def _terms(self, block: Block) -> list[_Terms]:
         w, y, zero = block.w, block.y, np.zeros(len(block.w))

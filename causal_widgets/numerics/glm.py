@@ -46,16 +46,24 @@ def fit_linear(total: Summer) -> GLM:
     return GLM(bread @ xy, bread, identified, logistic=False)
 
 
-def fit_logistic(total: Summer, columns: int) -> GLM:
-    """Weighted maximum likelihood for a response between 0 and 1."""
+def fit_logistic(total: Summer, columns: int, known_gram: Floats | None = None) -> GLM:
+    """Weighted maximum likelihood for a response between 0 and 1.
+
+    A caller that has the weighted Gram matrix saves most of the first pass by giving it.
+    """
     weight = 0.0
 
     def objective(beta: Floats) -> tuple[float, Floats, Floats]:
         nonlocal weight
+        if known_gram is not None and not beta.any():
+            weight, gradient = total(lambda x, y, s: (s.sum(), (s * (0.5 - y)) @ x))
+            return np.log(2), gradient / weight, known_gram / (4 * weight)
         weight, loss, gradient, hessian = total(lambda x, y, s: _log_loss(x, y, s, beta))
         return loss / weight, gradient / weight, hessian / weight
 
-    best = minimise(objective, np.zeros(columns), floor=SEPARATED_LOSS)
+    best = minimise(
+        objective, np.zeros(columns), tolerance=SEPARATED_LOSS / 10, floor=SEPARATED_LOSS
+    )
     return GLM(
         best.point,
         best.inverse_hessian / weight,
@@ -71,6 +79,7 @@ def _log_loss(x: Floats, y: Floats, s: Floats, beta: Floats) -> tuple[float, flo
     odds = np.exp(-np.abs(index))  # of the less likely class, so it cannot overflow
     unlikely = odds / (1 + odds)
     positive = index > 0
-    loss = np.log1p(odds) + index * (positive - y)
-    residual = np.where(positive, (1 - y) - unlikely, unlikely - y)
+    miss = positive - y
+    loss = np.log1p(odds) + index * miss
+    residual = miss + np.where(positive, -unlikely, unlikely)
     return s.sum(), float(s @ loss), (s * residual) @ x, gram(x, s * unlikely * (1 - unlikely))

@@ -53,7 +53,7 @@ def frames(client):
     rest = data.iloc[200:]
     controls = (rest.t == 0) & (rest.index < 700)
     parts = [data.iloc[:0], data.iloc[:200], rest[controls], rest[~controls]]
-    return pd.concat(parts), dd.from_map(parts.__getitem__, range(4), meta=data.iloc[:0])
+    return pd.concat(parts), dd.from_map(lambda k: parts[k], range(4), meta=data.iloc[:0])
 
 
 @pytest.fixture(scope="module")

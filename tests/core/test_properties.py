@@ -41,7 +41,7 @@ def column(rng, n):
         lambda: codes > 0,
         lambda: np.array(["a", "B ", "b", "<i>"])[codes],
         lambda: pd.Categorical.from_codes(codes, ["w", "x", "y", "z", "unused"]),
-        lambda: pd.cut(numbers, 3),
+        lambda: pd.cut(numbers, [-9, -1, 0, 9]),
         lambda: [Decimal(int(v * 100)) / 10 for v in numbers],
         lambda: pd.to_datetime(codes * 400, unit="D"),
         lambda: np.arange(n) == 0,

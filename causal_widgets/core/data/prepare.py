@@ -62,8 +62,7 @@ def prepare(source: Source, roles: Roles) -> Prepared:
         weight_unit=summaries[weights.name].mean if weights else 1.0,
     )
     sample = _sample(layout)
-    design_gram = sample.sum(lambda block: block.x.T @ block.x)
-    if (reduced := choose.without_collinear(encoding, design_gram)) is not encoding:
+    if (reduced := choose.without_collinear(encoding, sample.design_gram)) is not encoding:
         del sample  # before its replacement takes as much memory again
         sample = _sample(replace(layout, encoding=reduced))
     if sample.clustered:

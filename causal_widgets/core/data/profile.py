@@ -36,12 +36,13 @@ class Profile:
     def of(cls, values: Floats) -> Profile:
         missing = infinite = 0
         with np.errstate(over="ignore", invalid="ignore"):
-            if not np.isfinite(values.sum()):
+            if not np.isfinite(total := values.sum()):
                 missing, infinite = int(np.isnan(values).sum()), int(np.isinf(values).sum())
                 values = values[np.isfinite(values)]
+                total = values.sum()
             if not len(values):
                 return cls(0, missing, infinite)
-            mean, low, high = float(values.mean()), float(values.min()), float(values.max())
+            mean, low, high = float(total / len(values)), float(values.min()), float(values.max())
             centred = values - mean
             spread = float(np.einsum("i,i", centred, centred))
         head = values[:_HEAD]

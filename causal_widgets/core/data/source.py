@@ -30,8 +30,8 @@ class Source:
         if isinstance(data, Source):
             return data
         if isinstance(data, pd.DataFrame):
-            return cls(data.copy())
-        return cls(data.copy() if _is_dask(data) else _to_pandas(data))
+            return cls(_own_copy(data))
+        return cls(data.copy() if _is_dask(data) else _own_copy(_to_pandas(data)))
 
     def sum(self, statistic: Callable[[pd.DataFrame], T], columns: Sequence[Hashable] | None) -> T:
         """Add up a statistic over partitions. Of a Dask frame, only `columns` are read."""
@@ -116,6 +116,16 @@ def is_frame(data: object) -> bool:
     )
 
 
+def _own_copy(frame: pd.DataFrame) -> pd.DataFrame:
+    """A deep copy. pandas' own also merges the columns, which doubles its cost on a long frame."""
+    if len(frame) < 100_000 or not frame.shape[1]:
+        return frame.copy()
+    columns = {k: column.array.copy() for k, (_, column) in enumerate(frame.items())}
+    copy = pd.DataFrame(columns, index=frame.index.copy(deep=True), copy=False)
+    copy.columns = frame.columns
+    return copy
+
+
 def _separator(header: str) -> str | None:
     commonest = max(";\t|,", key=header.count)
     return commonest if commonest in header else None
@@ -130,7 +140,7 @@ def _to_pandas(data: Any) -> pd.DataFrame:
     import narwhals as nw
 
     try:
-        return nw.from_native(data, eager_only=True).to_pandas().copy()
+        return nw.from_native(data, eager_only=True).to_pandas()
     except nw.exceptions.DuplicateError:
         message = "The frame has several columns with one name. Rename them."
     except ImportError:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import re
 import warnings
 from collections.abc import Hashable, Sequence
@@ -15,6 +16,7 @@ from ...errors import SpecificationError
 from ...numerics.blocks import Floats
 from ...phrases import did_you_mean
 
+_BACKTICKED = re.compile("`([^`]*)`")
 _POWER = re.compile(r"\*\*|\^")
 
 
@@ -48,14 +50,12 @@ def columns_of(text: str, names: Sequence[Hashable]) -> list[Hashable]:
     """The frame's columns that a term reads."""
     by_text = {str(name): name for name in names}
     used = []
-    for variable in sorted(_formula(text).required_variables):
-        # formulaic reports `x.clip` for x.clip(0), and np for np.log(x).
-        name = variable if variable in by_text else variable.split(".")[0]
-        if name in by_text:
-            used.append(by_text[name])
-        elif name != "np":
+    for variable in sorted(_variables(text)):
+        if variable in by_text:
+            used.append(by_text[variable])
+        elif variable != "np":
             raise SpecificationError(
-                f"The term {text!r} uses {str(variable)!r}, which is not a column."
+                f"The term {text!r} uses {variable!r}, which is not a column."
                 f"{did_you_mean(variable, names)} Put `backticks` around a name that has spaces "
                 "or punctuation.",
                 argument="terms",
@@ -63,6 +63,20 @@ def columns_of(text: str, names: Sequence[Hashable]) -> list[Hashable]:
     if not used:
         raise SpecificationError(f"The term {text!r} uses no column.", argument="terms")
     return used
+
+
+def _variables(text: str) -> set[str]:
+    """formulaic's own list leaves out the arguments of transforms such as bs(x)."""
+    found: set[str] = set()
+    for factor in (factor for term in _formula(text) for factor in term.factors):
+        if factor.eval_method.value == "lookup":
+            found.add(factor.expr)
+        elif factor.eval_method.value == "python":
+            found.update(_BACKTICKED.findall(factor.expr))
+            nodes = list(ast.walk(ast.parse(_BACKTICKED.sub("np", factor.expr), mode="eval")))
+            called = [node.func for node in nodes if isinstance(node, ast.Call)]
+            found.update(n.id for n in nodes if isinstance(n, ast.Name) and n not in called)
+    return found
 
 
 def _formula(text: str) -> Any:
