@@ -94,7 +94,7 @@ def fit_boosting(
         mean = np.average(y, weights=weights)
         constant = float(expit(scale * logit(mean)) if binary else center)
         return lambda new: np.full(len(new), constant)
-    edges = bin_edges(x, 32 if len(y) < 1000 else 64)
+    edges = bin_edges(x, 64 if len(y) < 1000 else 128)
     members = _fit_members(x, y, weights, edges, held_out, binary, rng)
     return _Boosted(edges, members, binary, float(center), float(scale))
 
