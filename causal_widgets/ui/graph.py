@@ -26,9 +26,9 @@ class GraphPane(ipywidgets.VBox):
         if self._editor is None:
             from .graph_editor import GraphEditor
 
-            self._editor = GraphEditor(**self._traits())
+            self._editor = GraphEditor(**self._agreed())
             self._editor.observe(self._edited, ["text", "covariates"])
-        for name, value in self._traits().items():
+        for name, value in self._agreed().items():
             setattr(self._editor, name, value)
         self.children = (self._editor,)
 
@@ -37,7 +37,7 @@ class GraphPane(ipywidgets.VBox):
             self._editor.close()
         super().close()
 
-    def _traits(self) -> dict[str, Any]:
+    def _agreed(self) -> dict[str, Any]:
         """What the editor holds when it agrees with the state."""
         data, choices = self._state.data, self._state.choices
         dag = choices.dag or ""
@@ -56,5 +56,5 @@ class GraphPane(ipywidgets.VBox):
             else:
                 self._state.choose(covariates=tuple(new))
 
-        if change["new"] != self._traits()[change["name"]]:
+        if change["new"] != self._agreed()[change["name"]]:
             self._act(None, store, change["new"])
