@@ -202,17 +202,17 @@ function selectionTools(item, act) {
 
 function nodeAdder(send) {
   const list = html("datalist", { id: `cw-graph-${Math.random().toString(36).slice(2)}` });
-  const input = html("input", {
-    list: list.id,
-    "aria-label": "Node to add",
-    placeholder: "A column, or a hidden cause",
-  });
-  const onsubmit = (event) => {
-    event.preventDefault();
+  const add = () => {
     send("add_node", input.value);
     input.value = "";
   };
-  const element = html("form", { onsubmit }, input, list, html("button", {}, "Add node"));
+  const input = html("input", {
+    list: list.id,
+    "aria-label": "Node to add",
+    placeholder: "Column or hidden cause",
+    onkeydown: (event) => event.key === "Enter" && !event.isComposing && add(),
+  });
+  const element = html("div", { class: "cw-graph-bar" }, input, list, button("Add node", add));
   const offer = (names) => list.replaceChildren(...names.map((value) => html("option", { value })));
   return { element, offer };
 }
@@ -266,16 +266,17 @@ function render({ model, el }) {
     undo.disabled = !view.can_undo;
     clear.disabled = empty;
     tools.hidden = key.hidden = !view.drawing;
-    refusal.textContent = view.refusal;
+    refusal.textContent = view.refusal && `Not changed. ${view.refusal}`;
     const facts = view.facts.flatMap(([term, value], row) => [
-      html("dt", {}, term),
-      html("dd", {}, value, row === 0 && view.can_use_set ? useSet : ""),
+      html("b", {}, term),
+      html("span", {}, value, row === 0 && view.can_use_set ? useSet : ""),
     ]);
     const findings = view.findings.map(({ status, text }) =>
       html("p", { class: "cw-graph-finding", "data-status": status },
         html("b", {}, `${STATUS[status]}: `), text),
     );
-    advice.replaceChildren(html("p", {}, view.notice), html("dl", {}, ...facts), ...findings);
+    const table = html("div", { class: "cw-graph-facts" }, ...facts);
+    advice.replaceChildren(html("p", {}, view.notice), table, ...findings);
   }
 
   const attributes = {
