@@ -46,8 +46,8 @@ def _confounding(analysis: Analysis) -> Assumption:
     treatment, outcome = study.treatment, _outcome(analysis)
     if adjusted := adjusted_for(analysis):
         meaning = (
-            f"Among rows that are alike on {listing(adjusted, most=12)}, the two arms would not differ "
-            f"in {outcome} but for {treatment}. So nothing else drives both {treatment} and "
+            f"Among rows that are alike on {listing(adjusted, most=12)}, the two arms would not "
+            f"differ in {outcome} but for {treatment}. So nothing else drives both {treatment} and "
             f"{outcome}, and {treatment} changed none of those columns."
         )
     else:
@@ -70,14 +70,14 @@ def _confounding(analysis: Analysis) -> Assumption:
 
 def _front_door(analysis: Analysis) -> Assumption:
     treatment, outcome = analysis.study.treatment, _outcome(analysis)
-    mediators = listing(getattr(analysis.method, "mediators", ()))
-    checks = [*_named(analysis, "graph"), *(c for c in analysis.fit.checks if c.name != "graph")]
+    mediators = listing(getattr(analysis.method, "mediators", ())) or "the mediators"
+    checks = analysis.fit.checks
     return Assumption(
         title="No hidden confounding of the mediators",
         meaning=f"All the effect of {treatment} on {outcome} passes through {mediators}. Something "
         f"hidden may drive both {treatment} and {outcome}, but it has no hand in {mediators} "
         f"except through {treatment}.",
-        evidence=_findings(checks) or "The data have nothing to say on this.",
+        evidence=_findings(checks) or "Without an outcome, nothing bears on this.",
         untestable=f"A direct effect of {treatment} that bypasses {mediators} looks exactly like "
         "the hidden confounding that this method allows. Only knowing the mechanism rules it out.",
         status=_worst(checks, "untestable"),

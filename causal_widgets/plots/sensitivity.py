@@ -7,7 +7,7 @@ from typing import Any
 import altair as alt
 import pandas as pd
 
-from .style import BLUE, GREY, ORANGE, RED, WIDTH, finish, reference_line
+from .style import BLUE, GREEN, GREY, RED, WIDTH, finish, reference_line
 
 
 def contour_plot(
@@ -53,13 +53,12 @@ def contour_plot(
     ends = contours.groupby("estimate").tail(1)
     levels = alt.Chart(ends).mark_text(align="left", dx=5, fontSize=11)
     points = alt.Chart(marks).encode(**position, tooltip=tooltip)
-    on_the_right = alt.expr(f"datum.r2_treatment > {0.6 * widest:.6g} ? 'right' : 'left'")
     layers = [
         lines,
         levels.encode(**position, text="label:N", color=color),
         points.mark_point(color=BLUE, filled=True, size=80, opacity=1, shape="diamond"),
         points.mark_text(
-            color=BLUE, align=on_the_right, dy=-11, fontSize=11, fontWeight=600, limit=170
+            color=BLUE, align="left", dx=6, dy=-8, fontSize=11, fontWeight=600, limit=140
         ).encode(text="label:N"),
     ]
     return finish(
@@ -73,7 +72,7 @@ def placebo_plot(table: pd.DataFrame, estimate: float, axis: str) -> alt.LayerCh
     """Each shuffle's `estimate`, `conf_low` and `conf_high`, in order, beside the real estimate."""
     data = table[["estimate", "conf_low", "conf_high"]].dropna().sort_values("estimate")
     missed = (data["conf_low"] > 0) | (data["conf_high"] < 0)
-    kinds = {"Shuffled": BLUE, "Shuffled, excludes zero": RED, "Real estimate": ORANGE}
+    kinds = {"Shuffled": BLUE, "Shuffled, excludes zero": RED, "Real estimate": GREEN}
     covers, misses, real = kinds
     color = alt.Color(
         "kind:N", scale=alt.Scale(domain=list(kinds), range=list(kinds.values())), title=None

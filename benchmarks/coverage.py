@@ -1,0 +1,130 @@
+"""Bias, and how often the 95% interval holds the truth, over many simulated studies.
+
+Each has 1,000 rows with two uniform covariates, a logistic propensity, and a linear outcome whose
+effect varies. A design changes one thing. Rows marked "control" are meant to fail: they show that
+the design is a real test of the rows above them.
+"""
+
+from __future__ import annotations
+
+import argparse
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+import causal_widgets as cw
+from benchmarks.measure import show
+
+ROWS, CLUSTERS = 1000, 100
+BOTH = ("ate", "att")
+
+
+@dataclass(frozen=True)
+class Case:
+    design: str
+    method: str
+    estimand: str = "ate"
+    control: bool = False
+
+
+CASES = [
+    Case("randomised", "unadjusted"),
+    *(
+        Case("correct models", method, estimand)
+        for method in (
+            *("regression", "ipw", "aipw", "tmle", "entropy_balancing", "cbps"),
+            *("stratification", "nearest_matching"),
+        )
+        for estimand in BOTH
+    ),
+    Case("correct models", "unadjusted", control=True),
+    *(Case("wrong outcome model", method) for method in ("aipw", "tmle")),
+    Case("wrong outcome model", "regression", control=True),
+    *(Case("wrong propensity model", method) for method in ("aipw", "tmle")),
+    Case("wrong propensity model", "ipw", control=True),
+    *(Case("100 clusters", method) for method in ("ipw", "aipw")),
+    Case("100 clusters, ignored", "aipw", control=True),
+    Case("hidden confounder", "frontdoor"),
+    Case("hidden confounder", "aipw", control=True),
+]
+
+
+def logit(design: str, x1: np.ndarray, x2: np.ndarray) -> np.ndarray:
+    if design == "randomised":
+        return np.full_like(x1, -0.7)
+    curve = 2 * x1 * x2 - 1.5 * x2**2 + 0.8 if design == "wrong propensity model" else 0
+    return -0.7 + x1 + 0.8 * x2 + curve
+
+
+def effect(x1: np.ndarray, x2: np.ndarray) -> np.ndarray:
+    return 2 + 2 * x1 + x2
+
+
+def truth(case: Case) -> float:
+    """The population's effect, by the midpoint rule."""
+    x1, x2 = np.meshgrid(*[np.linspace(-1, 1, 1001)[1::2]] * 2)
+    weights = expit(logit(case.design, x1, x2)) if case.estimand == "att" else None
+    return float(np.average(effect(x1, x2), weights=weights))
+
+
+def study(design: str, seed: int) -> cw.Study:
+    """With clusters, the covariates, the treatment and half of the noise belong to the cluster."""
+    rng = np.random.default_rng(seed)
+    units = CLUSTERS if "clusters" in design else ROWS
+    unit = np.arange(ROWS) % units
+    x1, x2 = rng.uniform(-1, 1, (2, units))
+    hidden = rng.standard_normal(units) * (design == "hidden confounder")
+    t = rng.binomial(1, expit(logit(design, x1, x2) + hidden))
+    mediator = rng.binomial(1, 0.25 + 0.5 * t)
+    carried = 2 * mediator if design == "hidden confounder" else t
+    y = 3 * x1 - 3 * x2 + carried * effect(x1, x2) + hidden
+    if design == "wrong outcome model":
+        y += t * 4 * (x1**2 + 2 * x1 * x2 - 1 / 3)
+    noise = (rng.standard_normal(units)[unit] + rng.standard_normal(ROWS)) / np.sqrt(2)
+    columns = {"x1": x1, "x2": x2, "t": t, "m": mediator, "y": y}
+    frame = pd.DataFrame({name: values[unit] for name, values in columns.items()})
+    return cw.Study(
+        frame.assign(y=frame["y"] + noise, unit=unit),
+        treatment="t",
+        outcome="y",
+        covariates=["x1", "x2"],
+        clusters="unit" if design == "100 clusters" else None,
+    )
+
+
+def measure(cases: Iterable[Case], studies: int) -> Iterator[dict[str, Any]]:
+    for design, group in groupby(cases, lambda case: case.design):
+        members, found = list(group), defaultdict(list)
+        for seed in range(studies):
+            data = study(design, seed)
+            for case in members:
+                options = {"mediators": ["m"]} if case.method == "frontdoor" else {}
+                method = cw.methods.get(case.method)(**options)
+                result = cw.estimate(data, method, estimand=case.estimand)
+                found[case].append((result.estimate, result.std_error, *result.conf_int))
+        for case in members:
+            (estimates, errors, low, high), true = np.transpose(found[case]), truth(case)
+            yield {
+                "design": design,
+                "method": case.method + " (control)" * case.control,
+                "estimand": case.estimand,
+                "bias": float(estimates.mean() - true),
+                "sd": float(estimates.std(ddof=1)),
+                "mean std_error": float(errors.mean()),
+                "coverage": float(np.mean((low <= true) & (true <= high))),
+            }
+
+
+if __name__ == "__main__":
+    names = sorted({case.method for case in CASES})
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--studies", type=int, default=1000)
+    parser.add_argument("--methods", nargs="+", choices=names, default=names, metavar="NAME")
+    arguments = parser.parse_args()
+    show(measure([c for c in CASES if c.method in arguments.methods], arguments.studies))
