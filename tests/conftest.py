@@ -15,6 +15,17 @@ NHEFS_COVARIATES = [
 ]
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share fits, a cluster or a server stay in one process when run in parallel."""
+    for item in items:
+        parameters = getattr(item, "callspec", None)
+        group = parameters.params.get("name") if parameters else None
+        if item.path.name not in ("test_conformance.py", "test_properties.py") or not group:
+            group = "browser" if item.get_closest_marker("browser") else item.path.stem
+        item.add_marker(pytest.mark.xdist_group(group))
+
+
 @pytest.fixture
 def df():
     """A confounded study with an average effect of 2, and a text covariate."""

@@ -18,7 +18,6 @@ from typing import Any
 
 import pandas as pd
 
-from .. import __version__
 from ..checks.baseline import baseline_table
 from ..core.contrasts import SCALES
 from ..core.estimands import TITLES
@@ -34,7 +33,7 @@ from .pages import chart_image, table_html
 from .sensitivity import sensitivity
 from .summary import about, options_in_words, summarise
 
-_LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "numba", "formulaic")
+_LIBRARIES = ("causal-widgets", "numpy", "scipy", "pandas", "scikit-learn", "numba", "formulaic")
 _EFFECT_COLUMNS = ["scale", "estimate", "conf_low", "conf_high", "p_value"]
 
 
@@ -103,7 +102,6 @@ def _contents(analysis: Analysis) -> dict[str, Any]:
         "methods": _methods_paragraph(analysis),
         "code": _attempt(lambda: result_code(analysis)),
         "versions": [
-            f"causal-widgets {__version__}",
             f"Python {platform.python_version()}",
             *(f"{name} {version(name)}" for name in _LIBRARIES),
         ],

@@ -29,6 +29,11 @@ def subgroups(analysis: Analysis, by: Hashable, run: Run) -> pd.DataFrame:
     _ = analysis.means  # refuses a study with no outcome
     sample = analysis.sample
     column = sample.column(by, "by")
+    if column.name in (analysis.study.treatment, analysis.study.outcome):
+        raise SpecificationError(
+            f"Subgroups must come from a column measured before the treatment, not {by!r}.",
+            argument="by",
+        )
     groups = _groups(sample, column)
     rows = []
     for done, (level, member) in enumerate(groups.items()):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...errors import DataError
+from ...errors import DataError, warn
 from ...numerics.blocks import Bools, Floats
 from ...phrases import counted, quoted
 from .encoding import Encoding
@@ -40,6 +40,8 @@ def encode_new_rows(data: Any, encoding: Encoding, missing: str) -> tuple[Floats
                 "study, so the model cannot tell what a gap means. Fill it in or drop those rows.",
                 argument="data",
             )
+    if left_out := int((~complete).sum()):
+        warn(f"{counted(left_out, 'new row')} lack a covariate and were left out (missing='drop').")
     values = {name: column[complete] for name, column in values.items()}
     z = encoding.matrix(values, int(complete.sum()))
     if bad := int((~np.isfinite(z)).any(axis=1).sum()):

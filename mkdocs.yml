@@ -1,0 +1,37 @@
+site_name: causal-widgets
+site_description: Causal inference inside the notebook
+theme:
+  name: readthedocs
+  highlightjs: false
+hooks:
+  - scripts/docs_hooks.py
+validation:
+  omitted_files: warn
+  anchors: warn
+nav:
+  - Quick start: index.md
+  - Using it:
+      - Your data: data.md
+      - The panel: panel.md
+      - The magic: magic.md
+      - Choosing a method: choosing.md
+      - Reading the checks: checks.md
+      - Who benefits: who-benefits.md
+      - Causal graphs: graphs.md
+      - Assumptions and sensitivity: assumptions.md
+      - Compare, rehearse, report: workbench.md
+      - Data past one machine: dask.md
+      - Coming from another library: equivalents.md
+  - Methods:
+      - All methods: methods/index.md
+      - Weighting and regression: methods/weighting.md
+      - Matching: methods/matching.md
+      - Trees: methods/trees.md
+      - Meta-learners: methods/meta-learners.md
+      - Networks: methods/networks.md
+      - Gaussian process and ensemble: methods/ensemble.md
+  - Reference:
+      - API: api.md
+      - Limits: limits.md
+      - Benchmarks: benchmarks.md
+      - Architecture: architecture.md

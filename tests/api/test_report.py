@@ -1,0 +1,58 @@
+import re
+from pathlib import Path
+
+import pytest
+
+import causal_widgets as cw
+
+
+def test_it_holds_every_section_and_loads_nothing(nhefs_study, tmp_path):
+    result = cw.estimate(nhefs_study)
+    page = result.report(tmp_path / "report.html").read_text()
+    headings = " ".join(re.findall("<h[12]>(.*?)<", page))
+    for words in (
+        "Did qsmk = 1",
+        "effect",
+        "Who the answer",
+        "Baseline",
+        "Balance",
+        "Overlap",
+        "Assumptions",
+        "Sensitivity",
+        "Methods",
+        "Code and versions",
+    ):
+        assert words in headings
+    assert f"by {result.estimate:.2f} on average" in page
+    assert (
+        "Robins" in page and "cw.estimate(" in page and "46.2 (12.2)" in page
+    )  # the quitters' age
+    assert not re.search(r'(?:src|href)="(?!data:)', page)
+
+
+def test_it_holds_no_rows(df, make, tmp_path):
+    df = df.assign(name=[f"Person {i}" for i in df.index]).set_index("name", drop=False)
+    df.loc["Person 3", "x2"] = 7.654321
+    page = cw.estimate(make(df), "pair_matching").report(tmp_path / "report.html").read_text()
+    assert "Person" not in page and "7.654" not in page
+
+
+def test_a_design_without_an_outcome_has_a_report(df, make, tmp_path):
+    page = cw.estimate(make(df, outcome=None)).report(tmp_path / "design.html").read_text()
+    assert "Can t = 1 be compared" in page and "<h2>The effect" not in page
+
+
+def test_a_failed_write_keeps_the_earlier_file(df, make, tmp_path, monkeypatch):
+    result, path = cw.estimate(make(df, covariates=[]), "unadjusted"), tmp_path / "report.html"
+    path.write_text("earlier")
+
+    def fill_the_disk(self, content):
+        self.write_text("half a")
+        raise OSError(28, "No space left on device")
+
+    with pytest.raises(cw.CausalError, match="No such file or directory"):
+        result.report(tmp_path / "absent" / "report.html")
+    monkeypatch.setattr(Path, "write_bytes", fill_the_disk)
+    with pytest.raises(cw.CausalError, match="No space left"):
+        result.report(path)
+    assert path.read_text() == "earlier" and list(tmp_path.iterdir()) == [path]
