@@ -45,12 +45,18 @@ def api_reference() -> Iterator[str]:
     for title, thing in public:
         if inspect.ismodule(thing):
             continue
-        made_by_users = title.startswith("cw.") and thing not in (cw.Result, cw.CausalError, cw.CausalWarning)
+        made_by_users = title.startswith("cw.") and thing not in (
+            cw.Result,
+            cw.CausalError,
+            cw.CausalWarning,
+        )
         yield f"## {title}\n"
         yield f"`{title}{_signature(thing)}`\n" if made_by_users else ""
         yield _prose(thing) + "\n"
         for name, member in vars(thing).items() if inspect.isclass(thing) else ():
-            if not name.startswith("_") and (inspect.isfunction(member) or isinstance(member, property)):
+            if not name.startswith("_") and (
+                inspect.isfunction(member) or isinstance(member, property)
+            ):
                 call = _signature(member) if inspect.isfunction(member) else ""
                 yield f"- `.{name}{call}`: {' '.join(_prose(member).split())}"
         yield ""

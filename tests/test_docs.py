@@ -1,16 +1,32 @@
 """The manual's examples run, page by page, and its generated parts are complete."""
 
 import re
+import sys
 from pathlib import Path
 
 import pytest
+from IPython.core.interactiveshell import InteractiveShell
+from traitlets.config import Config
 
 import causal_widgets as cw
 from scripts.docs_hooks import on_page_markdown
 
 ROOT = Path(__file__).parents[1]
 EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
-PAGES = [p for p in (ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))) if EXAMPLE.search(p.read_text())]
+PAGES = [
+    p
+    for p in (ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")))
+    if EXAMPLE.search(p.read_text())
+]
+
+
+@pytest.fixture
+def shell():
+    main = sys.modules["__main__"]
+    settings = Config({"HistoryManager": {"enabled": False}})
+    yield InteractiveShell.instance(config=settings)
+    InteractiveShell.clear_instance()
+    sys.modules["__main__"] = main
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))

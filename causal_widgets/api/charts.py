@@ -18,6 +18,7 @@ from ..plots.roles import roles_plot
 from ..plots.style import Chart
 from . import tables
 from .analysis import Analysis
+from .heterogeneity import unit_effects_chart
 from .subgroups import subgroups
 
 
@@ -44,6 +45,7 @@ def kinds(analysis: Analysis) -> list[str]:
     possible = {
         "effect": fit.means is not None,
         "subgroups": fit.means is not None,
+        "unit_effects": fit.unit_effects is not None,
         "matched": sum(analysis.used) < fit.sample.n or fit.matches is not None,
         **{kind: kind in fit.details for kind in _OF_A_TABLE},
     }
@@ -108,5 +110,6 @@ _OF_A_TABLE: dict[str, Callable[[pd.DataFrame], Chart]] = {  # of `details`, by 
 }
 _OF_A_VARIABLE: dict[str, Callable[[Analysis, Hashable], Chart]] = {
     "distribution": _distribution,
+    "unit_effects": unit_effects_chart,
     "subgroups": lambda a, by: subgroup_chart(a, subgroups(a, by, a.later())),
 }

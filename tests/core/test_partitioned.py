@@ -15,7 +15,6 @@ from causal_widgets.api.estimate import run_method
 from causal_widgets.core.run import Run
 from causal_widgets.methods.registry import METHODS
 
-
 ARGUMENTS = {
     "treatment": "t",
     "outcome": "y",
