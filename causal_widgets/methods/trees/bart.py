@@ -1,6 +1,6 @@
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 MAX_ROWS = 200_000  # the time grows with the rows, to several minutes here
 _R_HAT_LIMIT = 1.1
+_RANKING_STEP = 5  # between the draws that rank the covariates
 _WATCHED_ROWS = 1_000  # whose average effect the convergence check follows
 
 
@@ -72,7 +73,7 @@ class BART(Method):
             _inputs(sample.features, sample.values(propensity.values)),
             assign_folds(sample, run),
         )
-        own = np.empty((3, sample.n))
+        own, done = np.empty((3, sample.n)), np.zeros(FOLDS + self.chains)
 
         def chain(k: int) -> Posterior | None:
             """The first chains each leave out a fold, and only predict it."""
@@ -88,22 +89,25 @@ class BART(Method):
                 burn_in=self.burn_in,
                 sweeps=self.sweeps,
                 check=run.check,
+                progress=partial(np.add.at, done, k),
             )
             if k >= FOLDS:
                 return posterior
             own[:, ~rows] = predict([posterior], x[~rows], run.check)
             return None
 
-        chains = [c for c in run.map(chain, range(FOLDS + self.chains), "Sampling trees") if c]
+        sampled = run.map(chain, range(len(done)), "Sampling trees", share=done.mean)
+        chains = [posterior for posterior in sampled if posterior]
         assert propensity.predict is not None
         model = _Model(chains, sample.encoding, propensity.predict, sample.clustered)
         convergence = _convergence(chains, x[:: -(-sample.n // _WATCHED_ROWS)])
-        splits = np.mean([posterior.effect_splits[:-1] for posterior in chains], axis=0)
+        small = replace(model, chains=[posterior.thinned(_RANKING_STEP) for posterior in chains])
+        importance = importance_table(sample, lambda z: small.predict(z).effect, run)
         return Learned(
             control=own[0],
             treated=own[1],
             unit_effects=UnitEffects(own=model.effects(*own), folds=fold, predict=model.predict),
-            details={"convergence": convergence, "importance": importance_table(sample, splits)},
+            details={"convergence": convergence, "importance": importance},
             checks=(_convergence_check(convergence["r_hat"].iloc[0]),),
         )
 

@@ -63,7 +63,7 @@ def starting_state(
         levels=np.full(2, level),
         sign=2 * y - 1 if binary else np.empty(0),
         latent=np.full(len(y) * binary, level),
-        splits=np.zeros((2, len(cuts))),
+        splits=np.zeros(len(cuts)),
     )
 
 

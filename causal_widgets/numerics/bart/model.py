@@ -9,7 +9,7 @@ sampled. So the data decide how much the effect varies, and which arm has the si
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -46,10 +46,12 @@ class Posterior:
 
     inputs: Inputs
     draws: list[Draw]
-    effect_splits: Floats  # the mean number on each column, in trees that carry the effect
     binary: bool
     centre: float
     scale: float
+
+    def thinned(self, step: int) -> Posterior:
+        return replace(self, draws=self.draws[::step])
 
     def outcomes(self, x: Floats) -> Floats:
         """Expected outcomes, by arm, draw and row."""
@@ -74,8 +76,9 @@ def sample_posterior(
     burn_in: int = 400,
     sweeps: int = 600,
     check: Callable[[], None] = lambda: None,
+    progress: Callable[[float], None] = lambda share: None,
 ) -> Posterior:
-    """Run one chain, calling `check` often.
+    """Run one chain, calling `check` often, and `progress` with each further share that is done.
 
     The columns of x should be of a like scale, and one of them should be the propensity score.
     """
@@ -92,18 +95,18 @@ def sample_posterior(
         for done in range(0, count, batch):
             check()
             sweep(state, rng, min(batch, count - done), with_trees, sparsity)
+            progress(with_trees * min(batch, count - done) / (burn_in + sweeps))
 
     # Linear terms go first, so that trees do not imitate a plane; and trees try every column
     # before any is favoured.
     advance(_LINEAR_SWEEPS, False, 0.0)
     advance(burn_in // 4, True, 0.0)
     advance(burn_in - burn_in // 4, True, _SPARSITY)
-    draws, splits, kept = [], np.zeros(len(cuts)), min(sweeps, _MOST_DRAWS)
+    draws, kept = [], min(sweeps, _MOST_DRAWS)
     for k in range(kept):
         advance(sweeps * (k + 1) // kept - sweeps * k // kept, True, _SPARSITY)
         draws.append(Draw.of(state))
-        splits += state.splits[1] / kept
-    return Posterior(inputs, draws, splits[: x.shape[1]], binary, centre, scale)
+    return Posterior(inputs, draws, binary, centre, scale)
 
 
 def predict(

@@ -27,7 +27,7 @@ class State(NamedTuple):
     levels: Floats  # each arm's intercept
     sign: Floats  # of each row's latent value; empty unless the outcome is binary
     latent: Floats
-    splits: Floats  # on each column: by prognostic trees, and by those that carry the effect
+    splits: Floats  # on each column
 
 
 @njit(nogil=True, cache=True)
@@ -58,7 +58,7 @@ def sweep(
             total = 0.0
             for j, cuts in enumerate(state.rules.cuts):
                 if cuts:
-                    total += rng.standard_gamma(sparsity + state.splits[0, j] + state.splits[1, j])
+                    total += rng.standard_gamma(sparsity + state.splits[j])
                 state.rules.cumulative[j] = total
 
 

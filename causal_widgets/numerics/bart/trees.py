@@ -221,4 +221,4 @@ def tally(trees: Trees, splits: Floats, by_role: Floats) -> None:
             if trees.column[t, node] == LEAF:
                 by_role[2, role] += trees.value[t, node] ** 2
             else:
-                splits[min(role, 1), trees.column[t, node]] += 1
+                splits[trees.column[t, node]] += 1

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,8 +16,9 @@ from .predict import local_slopes
 from .split import BINS
 from .tree import grow, halve, node_means
 
-# Runs a task on each item, perhaps on threads, and gives the results in order.
-Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
+# Runs a task on each item, perhaps on threads, and gives the results in order. The text
+# says what is being done.
+Mapper = Callable[[Callable[[Any], Any], Iterable[Any], str], list[Any]]
 
 _BLOCK_LEAVES = 2_000_000  # rows times trees that are predicted at once
 _NEW_ROWS = np.empty((0, 0), np.uint8)
@@ -37,8 +38,12 @@ class Forest:
     nodes: Ints  # of every tree in turn: see `tree`
     means: Floats
     edges: Ints
+    unit: float  # what turns a slope of the scaled outcome and treatment into the user's
 
-    def predict(self, x: Floats, mapper: Mapper = map) -> Slopes:
+    def first(self, trees: int) -> Forest:
+        return replace(self, edges=self.edges[: trees + 1])
+
+    def predict(self, x: Floats, mapper: Mapper) -> Slopes:
         return self._slopes(np.ascontiguousarray(self.bins(x).T), None, mapper)
 
     def _slopes(self, binned: Ints, halves: Ints | None, mapper: Mapper) -> Slopes:
@@ -51,9 +56,11 @@ class Forest:
                 taken = np.unpackbits(halves[:, start // 8 : (start + size) // 8], axis=1)
             out = np.empty((4, len(rows)))
             local_slopes(self.nodes, self.means, self.edges, rows, taken, out)
-            return np.array([out[0], _debiased(*out[1:])])
+            return np.array([self.unit * out[0], self.unit**2 * _debiased(*out[1:])])
 
-        return Slopes(*np.hstack(list(mapper(block, range(0, len(binned), size)))))
+        return Slopes(
+            *np.hstack(mapper(block, range(0, len(binned), size), "Consulting the trees"))
+        )
 
 
 def grow_forest(
@@ -66,20 +73,21 @@ def grow_forest(
     *,
     trees: int,
     fewest: int,
-    candidates: int,
     rng: np.random.Generator,
-    growing: Mapper = map,
-    scoring: Mapper = map,
+    mapper: Mapper,
 ) -> tuple[Forest, Slopes]:
     """The forest, and its out-of-bag slopes.
 
-    `y` and `w` are the centred outcome, on a scale near one, and the centred treatment. Rows with
+    `y` and `w` are the centred outcome and treatment. Rows with
     the same number in `units` are drawn together. A leaf has `fewest` rows of each arm among
     those that chose the splits. An odd number of trees is rounded up.
     """
     bins = Bins.of(x, BINS)
     binned = np.ascontiguousarray(bins(x).T)
-    values = np.stack([y, w, weights, treated], axis=1, dtype=np.float32)
+    # Rounding to single precision makes the trees the same whatever the outcome's units.
+    y_scale, w_scale = (math.sqrt(np.mean(column**2)) or 1.0 for column in (y, w))
+    values = np.stack([y / y_scale, w / w_scale, weights, treated], axis=1, dtype=np.float32)
+    candidates = min(x.shape[1], math.ceil(math.sqrt(x.shape[1]) + 20))
     everyone, units = np.argsort(units, kind="stable").astype(np.uint32), units.astype(np.int64)
     bags = math.ceil(trees / 2)
     streams = rng.spawn(math.ceil(bags / 2))
@@ -96,11 +104,11 @@ def grow_forest(
         taken[halves[0]] = 1
         return grown, np.packbits(taken)
 
-    batches, taken = zip(*growing(two_bags, range(len(streams))), strict=True)
+    batches, taken = zip(*mapper(two_bags, range(len(streams)), "Growing trees"), strict=True)
     nodes, means = zip(*(tree for batch in batches for tree in batch), strict=True)
     edges = np.cumsum([0, *map(len, nodes)])
-    forest = Forest(bins, np.concatenate(nodes), np.concatenate(means), edges)
-    return forest, forest._slopes(binned, np.array(taken), scoring)
+    forest = Forest(bins, np.concatenate(nodes), np.concatenate(means), edges, y_scale / w_scale)
+    return forest, forest._slopes(binned, np.array(taken), mapper)
 
 
 def _debiased(between: Floats, noise: Floats, bags: Floats) -> Floats:

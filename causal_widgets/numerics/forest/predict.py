@@ -9,7 +9,7 @@ from ..blocks import Floats, Ints
 from .split import kernel
 from .tree import descend
 
-_FLATTEST = 1e-4  # is added to the treatment's local variance, which no overlap takes to zero
+_FLATTEST = 1e-3  # of the treatment's variance, is added to its local one, which may be zero
 
 
 @kernel

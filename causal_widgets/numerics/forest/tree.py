@@ -7,7 +7,7 @@ right one follows it; 0 for a leaf), its column, and the highest bin that goes l
 from __future__ import annotations
 
 import numpy as np
-from numba import uint64
+from numba import int64, uint64
 
 from ..blocks import Floats, Ints
 from .split import BINS, MOST_ROWS, best_cut, fill, kernel, pack_influences
@@ -43,7 +43,7 @@ def partition(bins: Ints, rows: Ints, start: int, stop: int, column: int, cut: i
         rows[i] = rows[middle]
         rows[middle] = row
         middle += uint64(bins[row, j] <= cut)
-    return np.int64(middle)
+    return int64(middle)
 
 
 @kernel
@@ -77,7 +77,7 @@ def grow(
         candidate, cut = best_cut(histogram, total, least, gains)
         if candidate < 0 or count + 2 > most:
             continue
-        middle = partition(bins, rows, start, stop, np.int64(columns[candidate]), cut)
+        middle = partition(bins, rows, start, stop, int64(columns[candidate]), cut)
         nodes[node, 0], nodes[node, 1], nodes[node, 2] = count, columns[candidate], cut
         for low, high in ((start, middle), (middle, stop)):
             pending[waiting, 0], pending[waiting, 1], pending[waiting, 2] = count, low, high
@@ -106,7 +106,7 @@ def descend(nodes: Ints, bins: Ints, rows: Ints, ranges: Ints) -> None:
         left = nodes[node, 0]
         if left:
             start, stop = ranges[node, 0], ranges[node, 1]
-            column, cut = np.int64(nodes[node, 1]), np.int64(nodes[node, 2])
+            column, cut = int64(nodes[node, 1]), int64(nodes[node, 2])
             middle = partition(bins, rows, start, stop, column, cut)
             ranges[left, 0], ranges[left, 1] = start, middle
             ranges[left + 1, 0], ranges[left + 1, 1] = middle, stop
