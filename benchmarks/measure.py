@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import threading
 import time
 import tracemalloc
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -28,6 +30,35 @@ def peak_megabytes(work: Callable[[], object]) -> float:
         return tracemalloc.get_traced_memory()[1] / 1e6
     finally:
         tracemalloc.stop()
+
+
+def timed_with_memory(work: Callable[[], object]) -> tuple[float, float]:
+    """Seconds, and the most resident megabytes beyond those at the start, child processes included.
+
+    This samples the system's count, so it also sees what compiled code allocates.
+    """
+    import psutil
+
+    def resident() -> int:
+        total = 0
+        for process in (psutil.Process(), *psutil.Process().children(recursive=True)):
+            with suppress(psutil.NoSuchProcess):
+                total += process.memory_info().rss
+        return total
+
+    def watch() -> None:
+        while not done.wait(0.02):
+            sizes.append(resident())
+
+    sizes, done = [resident()], threading.Event()
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        seconds = timed(work)[0]
+    finally:
+        done.set()
+        watcher.join()
+    return seconds, (max(sizes) - sizes[0]) / 1e6
 
 
 def show(rows: Iterable[Mapping[str, Any]]) -> None:
