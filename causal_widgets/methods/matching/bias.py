@@ -41,20 +41,20 @@ def corrected_fit(fit: Fit, sample: ArraySample, sharings: Sequence[Sharing], ru
     return replace(fit, means=means, checks=tuple(checks), weights_note=_NOTE)
 
 
-def uncorrected(sample: ArraySample, exact: Sequence[Hashable]) -> tuple[Check, ...]:
-    """A warning where the bias of Mahalanobis matching shrinks no faster than the interval."""
+def with_warning(fit: Fit, exact: Sequence[Hashable], advice: str) -> Fit:
+    """Adds a check where the bias of Mahalanobis matching shrinks no faster than the interval."""
     numbers = [
         feature
-        for feature in sample.encoding.design
+        for feature in fit.sample.encoding.design
         if feature.kind == "number" and not feature.two_valued and feature.variable not in exact
     ]
     if len(numbers) < 2:
-        return ()
+        return fit
     finding = (
-        f"Matches on {len(numbers)} numeric covariates at once are seldom exact, and the interval "
+        f"Matches on {len(numbers)} numeric covariates at once are not exact, and the interval "
         "does not allow for the bias that this leaves."
     )
-    return (Check("matching bias", "warn", finding, "Set bias_correction=True."),)
+    return replace(fit, checks=(*fit.checks, Check("matching bias", "warn", finding, advice)))
 
 
 def _regression(sample: ArraySample, sharing: Sharing) -> GLM:

@@ -23,7 +23,11 @@ from ...core.estimands import FOCAL_ARM, Estimand
 from ...core.fit import ArmMeans
 from ...core.sample import ArraySample
 from ...numerics.blocks import Floats
+from ...numerics.glm import GLM
 from .sharing import Neighbourhood, Sharing, ratio
+
+# Rows whose f is under this share of the average were all but certain of their treatment.
+_CERTAIN = 1e-4
 
 
 def corrected_means(
@@ -35,16 +39,35 @@ def corrected_means(
     weights: Floats,
     around: Sequence[Neighbourhood],
     scores: Floats,
-    bread: Floats,
+    glm: GLM,
 ) -> ArmMeans:
     """`around` holds the neighbourhood of every point in each arm, control first."""
     matched = np.add.reduce([sharing.seekers for sharing in sharings])
     c, b = np.split(_terms(estimand, means.values, matched, around, scores) @ sample.x, 2)
-    covariance = means.covariance - c @ bread @ c.T + b @ bread @ b.T
+    bread = _finite_part(glm, sample.x, scores * (1 - scores))
+    most = means.covariance + b @ bread @ b.T
     pulls = (b - c) @ bread @ sample.x.T  # on each mean, of a row's residual in the score's model
     within = sum(_within(near, weights / matched.sum(), pulls, scores) for near in around)
-    sizes, directions = np.linalg.eigh(covariance - within)
-    return ArmMeans(means.values, within + directions * np.maximum(sizes, 0) @ directions.T)
+    sizes, directions = np.linalg.eigh(most - c @ bread @ c.T - within)
+    covariance = within + directions * np.maximum(sizes, 0) @ directions.T
+    effect = np.array([-1, 1])
+    return ArmMeans(means.values, min(covariance, most, key=lambda v: effect @ v @ effect))
+
+
+def _finite_part(glm: GLM, x: Floats, f: Floats) -> Floats:
+    """Σ without the directions that only certain rows inform, such as a level seen in one arm.
+
+    Those coefficients have no finite variance, but moving them changes no match.
+    """
+    if f.min() > _CERTAIN * f.mean():
+        return glm.bread
+    known = np.ix_(glm.identified, glm.identified)
+    root = np.linalg.cholesky((x.T @ x)[known])
+    sizes, directions = np.linalg.eigh(root.T @ glm.bread[known] @ root)  # 1/f along each
+    directions = np.linalg.solve(root.T, directions)
+    bread = np.zeros_like(glm.bread)
+    bread[known] = directions * np.where(sizes * _CERTAIN * f.mean() < 1, sizes, 0) @ directions.T
+    return bread
 
 
 def _terms(

@@ -14,9 +14,9 @@ MAX_LISTED_PAIRS = 10_000_000  # about 1 GB while the table is made
 def require_listable(pairs: float) -> None:
     if pairs > MAX_LISTED_PAIRS:
         raise LimitError(
-            f"The matches make {pairs:,.0f} pairs, because each row is matched with many others; "
-            f"matches() lists up to {MAX_LISTED_PAIRS:,}. Use weights(), which gives each row's "
-            "part in the estimate, or pair_matching.",
+            f"The matches make at least {pairs:,.0f} pairs, as each row is matched with many "
+            f"others; matches() lists up to {MAX_LISTED_PAIRS:,}. Use weights(), which gives "
+            "each row's part in the estimate, or pair_matching.",
             argument="method",
         )
 

@@ -70,8 +70,8 @@ class NearestMatching(Method):
         fit = replace(fit, matches=partial(shared_matches, sharings))
         if self.bias_correction:
             return bias.corrected_fit(fit, sample, sharings, run)
-        if self.distance == "mahalanobis":
-            fit = replace(fit, checks=(*fit.checks, *bias.uncorrected(sample, self.exact)))
+        if self.distance == "mahalanobis" and not all(sharing.exact for sharing in sharings):
+            fit = bias.with_warning(fit, self.exact, "Set bias_correction=True.")
         if not sample.has_outcome:
             return fit
         return _with_means(fit, sample, estimand, setting, sharings, run)
@@ -123,6 +123,6 @@ def _with_means(
         weights=sample.values(fit.weights),
         around=around,
         scores=sample.values(model.values),
-        bread=model.glm.bread,
+        glm=model.glm,
     )
     return replace(fit, means=corrected)

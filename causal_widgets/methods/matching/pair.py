@@ -15,7 +15,7 @@ from ...core.sample import ArraySample
 from ...errors import EstimationError
 from ...numerics.runs import sorted_by
 from ...phrases import counted
-from . import distances
+from . import bias, distances
 from .groups import exact_option
 from .unmatched import matched_fit
 
@@ -76,6 +76,9 @@ class PairMatching(Method):
             )
 
         fit = replace(matched_fit(sample, estimand, setting, weights), matches=matches)
+        if self.distance == "mahalanobis" and (space.point[treated] != space.point[control]).any():
+            advice = "Compare with nearest_matching and its bias_correction."
+            fit = bias.with_warning(fit, self.exact, advice)
         if not sample.has_outcome:
             return fit
         outcomes = np.array([sample.y[control], sample.y[treated]])

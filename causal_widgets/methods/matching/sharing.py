@@ -13,7 +13,7 @@ import numpy as np
 from ...core.fit import ArmMeans, Matches
 from ...core.run import Run
 from ...numerics.blocks import Bools, Floats, Ints
-from .listing import row_pairs
+from .listing import require_listable, row_pairs
 from .spaces import Space
 
 if TYPE_CHECKING:
@@ -46,6 +46,7 @@ class Links:
         return values @ self.matrix
 
     def entries(self, seekers: Bools, donors: Bools) -> tuple[Ints, Ints, Floats]:
+        require_listable(self.matrix.nnz)
         entries = self.matrix.tocoo()  # the search has left out all the others
         return entries.row.astype(np.int64), entries.col.astype(np.int64), entries.data
 
@@ -74,6 +75,12 @@ class Sharing:
     def use(self) -> Floats:
         """K, the sum of the shares that a donor row is given."""
         return self.affinity.scatter(self.seekers * self.unit)
+
+    @property
+    def exact(self) -> bool:
+        """Whether every seeker draws on its own point alone."""
+        own = self.space.counts[self.donor] * self.unit
+        return bool(np.allclose(own[self.seekers > 0], 1, rtol=0, atol=1e-12))
 
     def impute(self, values: Floats) -> Floats:
         """The weighted mean, over a seeker's donors, of values that belong to the donor rows."""

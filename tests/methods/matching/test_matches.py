@@ -124,3 +124,12 @@ def test_mahalanobis_ignores_terms_and_columns_that_a_subgroup_makes_redundant(k
     groups = cw.estimate(whole, method).subgroups("north")
     alone = [cw.estimate(study(part), method).estimate for _, part in df.groupby("north")]
     pd.testing.assert_series_equal(groups["estimate"], pd.Series(alone), check_names=False)
+
+
+@pytest.mark.parametrize("kind", [NearestMatching, PairMatching])
+@pytest.mark.parametrize("twins", [False, True])
+def test_mahalanobis_warns_of_bias_unless_the_matches_are_exact(kind, twins):
+    df = frame(6)
+    df = pd.concat([df, df.assign(t=1 - df.t)]) if twins else df
+    checks = cw.estimate(study(df), kind(distance="mahalanobis")).checks()
+    assert ("matching bias" in checks["check"].tolist()) != twins

@@ -176,3 +176,17 @@ def test_refusals(monkeypatch):
     monkeypatch.setattr(nearest, "MAX_LINKS", 50)
     with pytest.raises(LimitError, match="limit of 50 matches"):
         cw.estimate(study(df), NearestMatching(neighbors=10))
+
+
+@every_estimand
+def test_a_level_seen_in_one_arm_does_not_upset_the_interval(estimand):
+    """Its coefficient has no finite variance, and the small group makes it another's neighbour."""
+    df = frame(11, 400)
+    few = [*df.index[df.t == 0][:2], *df.index[df.t == 1][:2]]
+    df = df.assign(rare=df.index == few[0], small=df.index.isin(few))
+    method = NearestMatching(exact=["small"])
+    without, result = (
+        cw.estimate(study(df, covariates=covariates), method, estimand=estimand)
+        for covariates in (["a", "b"], ["a", "b", "rare"])
+    )
+    assert result.std_error == pytest.approx(without.std_error, rel=0.2)
