@@ -1,6 +1,8 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.optimize import approx_fprime
+from scipy.special import expit
 
 import causal_widgets as cw
 from benchmarks import d2vd
@@ -68,3 +70,14 @@ def test_joint_objective_has_the_gradient_it_claims():
         return _joint_loss(problem, problem.y, at.reshape(3, 4))
 
     assert loss(point)[1] == pytest.approx(approx_fprime(point, lambda at: loss(at)[0]), abs=1e-5)
+
+
+@each_form
+def test_finds_a_confounder_among_more_columns_than_rows(joint):
+    rng = np.random.default_rng(0)
+    x = pd.DataFrame(rng.standard_normal((300, 400))).add_prefix("x")
+    t = rng.binomial(1, expit(1.2 * x.x399))
+    df = x.assign(t=t, y=2 * t + x.x399 + 3 * x.x398 + rng.standard_normal(300))
+    result = fit(df, x.columns, joint)
+    assert result.details("roles")["role"].tolist()[-2:] == ["adjustment", "confounder"]
+    assert result.estimate == pytest.approx(2, abs=3 * result.std_error)

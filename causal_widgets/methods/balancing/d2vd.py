@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,7 +15,7 @@ from ...core.fit import Fit
 from ...core.method import Method, Supports
 from ...core.nuisance import Nuisance
 from ...core.run import Run
-from ...core.sample import ArraySample, PerRow
+from ...core.sample import ArraySample, stored
 from ...core.weighting import doubly_robust_fit
 from ...errors import EstimationError
 from ...numerics.glm import fit_linear, fit_logistic
@@ -43,14 +44,20 @@ class D2VD(Method):
     )
 
     def _fit(self, sample: ArraySample, estimand: Estimand, run: Run) -> Fit:
-        problem = Problem.of(sample.x, sample.w, sample.y, sample.s, run.check)
+        x = sample.block.z[:, [0, *_candidates(sample.encoding)]]
+        problem = Problem.of(x, sample.w, sample.y, sample.s, run.check)
         found = jointly(problem) if self.joint else separately(problem)
         roles = _roles(sample.encoding, found)
-        scores = _refit(sample, run, roles, "confounder", lambda block: block.w)
-        baseline = _refit(sample, run, roles, "adjustment", lambda block: block.y)
+        confounders, adjustment = (
+            roles["variable"][roles["role"] == role].tolist()
+            for role in ("confounder", "adjustment")
+        )
+        narrow, variables = _narrowed(sample, [*confounders, *adjustment])
+        scores = _refit(narrow, run, variables, confounders, logistic=True)
+        baseline = _refit(narrow, run, variables, adjustment, logistic=False)
         # With one outcome model for both arms, the doubly robust score is (Y − φ)·H.
         fit = doubly_robust_fit(
-            sample,
+            narrow,
             estimand,
             scores,
             (baseline, baseline),
@@ -60,7 +67,24 @@ class D2VD(Method):
             checks=(_roles_check(roles, found),),
             details={"roles": roles},
         )
-        return replace(fit, nuisances=None)  # φ is not a model of either arm's outcome
+        return replace(fit, sample=sample, nuisances=None)  # φ models neither arm's outcome
+
+
+def _candidates(encoding: Encoding) -> dict[int, Hashable]:
+    """The columns of z to choose from, with their covariates. Those that the design leaves out as
+    redundant are among them: with more columns than rows, that is every column past the rows."""
+    return {
+        int(position): feature.variable
+        for feature, position in zip(encoding.features, encoding.positions, strict=True)
+        if feature.role != "reference" and feature.low < feature.high
+    }
+
+
+def _narrowed(sample: ArraySample, chosen: list[Hashable]) -> tuple[ArraySample, list[Hashable]]:
+    """The same rows with these covariates alone as their design, and each column's covariate."""
+    columns = {j: name for j, name in _candidates(sample.encoding).items() if name in chosen}
+    block = replace(sample.block, z=sample.block.z[:, [0, *columns]], width=1 + len(columns))
+    return ArraySample(sample.layout, block, sample.positions), list(columns.values())
 
 
 def _roles(encoding: Encoding, found: Decomposition) -> pd.DataFrame:
@@ -72,7 +96,7 @@ def _roles(encoding: Encoding, found: Decomposition) -> pd.DataFrame:
     variables = list(dict.fromkeys(f.variable for f in encoding.features))
     row = {variable: position for position, variable in enumerate(variables)}
     strength = np.zeros((len(variables), 2))
-    rows = np.array([row[f.variable] for f in encoding.design], dtype=np.int64)
+    rows = np.array([row[name] for name in _candidates(encoding).values()], dtype=np.int64)
     np.maximum.at(strength, rows, np.column_stack([found.treatment, found.outcome]))
     return pd.DataFrame(
         {
@@ -85,17 +109,23 @@ def _roles(encoding: Encoding, found: Decomposition) -> pd.DataFrame:
 
 
 def _refit(
-    sample: ArraySample, run: Run, roles: pd.DataFrame, role: str, target: PerRow
+    sample: ArraySample,
+    run: Run,
+    variables: list[Hashable],
+    chosen: list[Hashable],
+    *,
+    logistic: bool,
 ) -> Nuisance:
-    """The unpenalised GLM on the covariates of one role. The others' coefficients are zero."""
-    chosen = roles["variable"][roles["role"] == role].tolist()
-    used = np.array([True, *(f.variable in chosen for f in sample.encoding.design)])
+    """The unpenalised GLM of the treatment, if `logistic`, or of the outcome. The coefficients of
+    the columns that were not chosen for it are zero."""
+    used = np.array([True, *(name in chosen for name in variables)])
+    target = stored(sample.w if logistic else sample.y)
     whole = nuisance.summer(sample, run, target, lambda b: b.s, "Refitting the chosen covariates")
 
     def total(statistic: Any) -> Any:
         return whole(lambda x, y, s: statistic(x * used, y, s))
 
-    glm = fit_logistic(total, len(used)) if role == "confounder" else fit_linear(total)
+    glm = fit_logistic(total, len(used)) if logistic else fit_linear(total)
     if not glm.converged:
         raise EstimationError(
             f"The chosen confounders, {quoted(chosen)}, predict the treatment perfectly "
