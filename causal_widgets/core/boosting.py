@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import expit, logit
 
-from ..numerics.additive import Additive, fit_additive, log_loss
+from ..numerics.additive import Additive, fit_additive, fit_curvature, log_loss
 from ..numerics.blocks import Bools, Floats, Ints
 from ..numerics.boosted_trees import Problem, Trees, add_trees, bin_edges, boost, to_bins
 from .run import Run
@@ -20,7 +20,7 @@ from .run import Run
 MOST_TREES = 1000
 _CHUNK = 10  # trees between two looks at the held-out loss, and at Cancel
 _PATIENCE = 20
-_TOLL = 0.15  # what a tree must gain on held-out rows, in noise variances, as some gain by chance
+_TOLL = 0.3  # what a tree must gain on held-out rows, in noise variances, as some gain by chance
 _SMOOTH_ROWS = 60_000  # the smooth model gains little from more
 
 
@@ -136,7 +136,7 @@ def _fit_start(x: Floats, y: Floats, weights: Floats, train: Ints, binary: bool)
     if binary:
         return _Start(logit((weights @ y + 0.5) / (weights.sum() + 1)), additive, None)
     index = additive(x)
-    link = fit_additive(index[:, None], y - index, weights, binary=False, lines=False)
+    link = fit_curvature(index, y - index, weights)
     return _Start(np.average(y, weights=weights), additive, link)
 
 
