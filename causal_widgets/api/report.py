@@ -133,7 +133,7 @@ def _effects(analysis: Analysis) -> pd.DataFrame:
 
 def _methods_paragraph(analysis: Analysis) -> str:
     study, method = analysis.study, analysis.method
-    options = options_in_words(method)
+    options, what = options_in_words(method), description(type(method))
     adjusted = listing([*study.covariates, *study.terms], most=100)
     gaps = {
         "indicator": "Gaps in covariates were filled, with an indicator of each gap.",
@@ -143,9 +143,9 @@ def _methods_paragraph(analysis: Analysis) -> str:
     sentences = [
         f"The estimand was the average effect for {TITLES[analysis.estimand][0].lower()}"
         f"{TITLES[analysis.estimand][1:]}, as defined by Li, Morgan and Zaslavsky (2018).",
-        f"The method was {method.title} ({method.citation})"
-        f"{', with ' + listing(options) if options else ''}, and random seed {analysis.run.seed}.",
-        description(type(method)),
+        f"The method was “{method.title}”, after {method.citation}: {what[0].lower()}{what[1:]}",
+        f"Its options were {listing(options)}." if options else "",
+        f"The random seed was {analysis.run.seed}.",
         f"The covariates were {adjusted}." if adjusted else "No covariates were used.",
         gaps[study.missing] if gappy else "",
         f"Intervals allow for clustering by {study.clusters}."

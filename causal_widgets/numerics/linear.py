@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+from scipy.linalg import lapack
 
 from .blocks import Floats, Ints
 
@@ -38,11 +39,20 @@ def inverse(matrix: Floats, columns: Ints | None = None) -> Floats:
     """
     columns = np.arange(len(matrix)) if columns is None else columns
     part = np.ix_(columns, columns)
-    values, vectors = np.linalg.eigh(matrix[part])
-    usable = values > 1e-15 * values.max(initial=0.0)
     result = np.zeros_like(matrix)
-    result[part] = (vectors[:, usable] / values[usable]) @ vectors[:, usable].T
+    if len(columns):
+        result[part] = _pseudo_inverse(matrix[part])
     return result
+
+
+def _pseudo_inverse(matrix: Floats) -> Floats:
+    factor, failed = lapack.dpotrf(matrix)
+    if not failed and np.diag(factor).min() ** 2 > 1e-13 * np.diag(matrix).max():
+        upper = lapack.dpotri(factor)[0]  # ten times faster than the eigenvectors
+        return upper + np.triu(upper, 1).T
+    values, vectors = np.linalg.eigh(matrix)
+    usable = values > 1e-15 * values.max()
+    return (vectors[:, usable] / values[usable]) @ vectors[:, usable].T
 
 
 def rowwise_dot(x: Floats, coefficients: Floats) -> Floats:

@@ -19,6 +19,8 @@ RED = "#d55e00"
 GREY = "#8c8c8c"
 
 MARK = "causal_widgets"  # in the usermeta of our charts, which the extension draws offline
+# These share their letter widths, so a chart laid out here is not clipped on another machine.
+FONT = "Helvetica, Arial, Liberation Sans, sans-serif"
 WIDTH = 440  # with its labels, a chart fits a panel 700 pixels wide
 MOST_ROWS = 40  # of a chart that has a row for each covariate
 
@@ -31,7 +33,7 @@ def finish(chart: AnyChart, title: str, subtitle: str = "") -> AnyChart:
     heading = alt.TitleParams(title, subtitle=subtitle or alt.Undefined, anchor="start", offset=10)
     return (
         chart.properties(title=heading, usermeta={MARK: True})
-        .configure(font="system-ui, sans-serif")
+        .configure(font=FONT)
         .configure_view(stroke=None)
         .configure_title(
             fontSize=13, fontWeight=600, subtitleFontSize=11, subtitleColor=GREY, subtitlePadding=4

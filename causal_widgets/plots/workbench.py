@@ -56,7 +56,7 @@ def comparison_plot(table: pd.DataFrame, axis: str | None) -> Chart:
         ]
     width = 230
     layers.append(
-        base.mark_text(align="left", color=RED, x=6).encode(
+        base.mark_text(align="right", color=RED, x=width + 72).encode(
             text="failure:N", tooltip=alt.Tooltip("error:N")
         )
     )

@@ -63,6 +63,7 @@ def test_a_frame_without_an_index_gets_positions(df, make):
         ({"outcome": "t"}, "both treatment and outcome"),
         ({"missing": "dorp"}, "Did you mean 'drop'"),
         ({"categorical": ["x5"]}, "not a covariate"),
+        ({"sampling_weights": "x3", "categorical": ["x3"]}, "both sampling weights and labels"),
         ({"sampling_weights": "x5"}, "cannot be negative"),
         ({"clusters": "arm"}, "single cluster"),
         ({"outcome": "one"}, "has one value"),

@@ -9,11 +9,18 @@ from typing import Any
 from ...errors import DataError
 from ...phrases import counted, did_you_mean, listing
 from . import labels
+from .features import MAX_LEVELS
 from .readers import LabelReader, Survey, label_reader
 
 
 def arm_reader(name: Hashable, survey: Survey, treated: Any, control: Any) -> LabelReader:
     """A reader whose levels are (control, treated). Other labels read as unseen."""
+    if len(survey.counts) > MAX_LEVELS:
+        raise DataError(
+            f"The treatment {name!r} has {len(survey.counts):,} different values, but only two "
+            f"arms can be compared. If it is a dose, split it first: df[{name!r}] > some_value.",
+            argument="treatment",
+        )
     reader = label_reader(name, survey, "treatment")
     sizes: Counter[str] = Counter()
     for value, count in survey.counts.items():

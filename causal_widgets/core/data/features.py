@@ -49,18 +49,22 @@ def number_features(name: Hashable, profile: Profile) -> list[Feature]:
     return features
 
 
-def level_features(
-    name: Hashable, levels: Sequence[Any], sizes: Floats, rows: int
-) -> list[Feature]:
-    """An indicator for each level, and one for gaps. The commonest level is the reference."""
-    if len(levels) > MAX_LEVELS or len(levels) > max(50, rows / 2):
+def require_few_levels(name: Hashable, levels: int, rows: int) -> None:
+    if levels > MAX_LEVELS or levels > max(50, rows / 2):
         raise LimitError(
-            f"Column {name!r} has {len(levels):,} different values in {counted(rows, 'row')}, so "
-            f"it looks like free text or an identifier. A categorical covariate can have up to "
+            f"Column {name!r} has {levels:,} different values in {counted(rows, 'row')}, so it "
+            "looks like free text or an identifier. A categorical covariate can have up to "
             f"{MAX_LEVELS:,} levels, with two rows each on average. Group its rare values, or "
             "leave it out.",
             argument="covariates",
         )
+
+
+def level_features(
+    name: Hashable, levels: Sequence[Any], sizes: Floats, rows: int
+) -> list[Feature]:
+    """An indicator for each level, and one for gaps. The commonest level is the reference."""
+    require_few_levels(name, len(levels), rows)
     features = [
         replace(_indicator(size, rows, name, "level", str(level)), code=code)
         for code, (level, size) in enumerate(zip(levels, sizes, strict=True))

@@ -6,7 +6,6 @@ import re
 from collections import Counter
 from collections.abc import Hashable, Iterable
 from decimal import Decimal
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -30,6 +29,7 @@ KNOWN_PAIRS = (
     ("unexposed", "exposed"),
 )
 
+_MOST_EXAMINED = 5_000  # distinct values, which is plenty to tell what a column holds
 _CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹]|USD|EUR|GBP|CHF)"
 _NUMBER = re.compile(
     rf"[-+−(']?\s*{_CURRENCY}?\s*[-+−]?(?:\d[\d.,'’\s]*|[.,]\d+)(?:[eE][-+]?\d+)?"
@@ -48,6 +48,10 @@ _WITH_UNIT = re.compile(r"-?\d+(?:[.,]\d+)?\s?([^\d\s+-][^\d+-]{0,9})")
 
 def plain(value: Any) -> Any:
     """A label as an ordinary Python value: 1 for np.float32(1.0), 'a' for ' a '."""
+    if type(value) is int:
+        return value
+    if isinstance(value, str):
+        return str(value).strip()
     if isinstance(value, np.datetime64):
         return pd.Timestamp(value)
     value = value.item() if isinstance(value, np.generic) else value
@@ -55,7 +59,7 @@ def plain(value: Any) -> Any:
         value = float(value)
     if isinstance(value, float) and value.is_integer():
         return int(value)
-    return value.strip() if isinstance(value, str) else value
+    return value
 
 
 def key(value: Any) -> str:
@@ -65,13 +69,15 @@ def key(value: Any) -> str:
 
 def order(value: Any) -> tuple[int, float, str]:
     """Sorts labels: numbers and intervals by size, then text."""
-    size = value.left if isinstance(value, pd.Interval) else value
-    return (0, float(size), "") if isinstance(size, Real) else (1, 0.0, key(value))
+    size = plain(value.left) if isinstance(value, pd.Interval) else value
+    return (0, float(size), "") if isinstance(size, int | float) else (1, 0.0, key(value))
 
 
 def blanks(values: Iterable[Any]) -> frozenset[str]:
     """The keys that mean "missing" among these values. Beside a "+", a "-" is a label."""
-    return BLANKS - {"-"} if any(key(value) == "+" for value in values) else BLANKS
+    return (
+        BLANKS - {"-"} if any(isinstance(v, str) and v.strip() == "+" for v in values) else BLANKS
+    )
 
 
 def known_pair(labels: Iterable[Any]) -> tuple[str, str] | None:
@@ -83,7 +89,7 @@ def known_pair(labels: Iterable[Any]) -> tuple[str, str] | None:
 def refuse_disguised(name: Hashable, counts: Counter[Any], argument: str) -> None:
     """Refuse a column that is mostly numbers, dates or durations stored as text."""
     texts: Counter[str] = Counter()
-    for value, count in counts.items():
+    for value, count in counts.most_common(_MOST_EXAMINED):
         texts[str(plain(value))] += count
     filled = {text: count for text, count in texts.items() if text.casefold() not in BLANKS}
 

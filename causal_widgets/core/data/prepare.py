@@ -17,6 +17,7 @@ from ..sample import ArraySample, Layout, Sample
 from . import features as choose
 from .arms import arm_reader
 from .encoding import Encoding, Feature
+from .labels import refuse_disguised
 from .profile import Profile
 from .readers import (
     LabelReader,
@@ -30,6 +31,8 @@ from .roles import Roles
 from .selection import INCOMPLETE, Selection, missing_step
 from .source import Source
 from .terms import Term
+
+_HOPELESS_LEVELS = 20 * choose.MAX_LEVELS  # too many for merging or dropped rows to help
 
 
 @dataclass(frozen=True)
@@ -91,6 +94,12 @@ def _selection(source: Source, roles: Roles, covariates: tuple[Hashable, ...]) -
         list(dict.fromkeys(name for name, _ in wanted)),
     )
     surveys = dict(zip(wanted, found, strict=True))
+
+    for name in covariates:
+        survey = surveys[name, name in roles.categorical]
+        if len(survey.counts) > _HOPELESS_LEVELS:  # refused before the slow work of tidying them
+            refuse_disguised(name, survey.counts, "covariates")
+            choose.require_few_levels(name, len(survey.counts), survey.counts.total())
 
     def optional(name: Any, make: Any, argument: str, as_labels: bool = False) -> Any:
         return None if name is None else make(name, surveys[name, as_labels], argument)

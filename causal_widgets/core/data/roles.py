@@ -57,6 +57,12 @@ def resolve_roles(source: Source, given: dict[str, Any], *, blind: bool) -> Role
             "Add it to the covariates, or take it out of categorical.",
             argument="categorical",
         )
+    if single["sampling_weights"] in categorical:
+        raise SpecificationError(
+            f"Column {single['sampling_weights']!r} cannot be both sampling weights and labels. "
+            "Copy it to a second column.",
+            argument="categorical",
+        )
     return Roles(
         covariates=covariates,
         categorical=categorical,
