@@ -16,6 +16,7 @@ from ..plots.networks import representation_plot, training_plot
 from ..plots.overlap import matched_plot, overlap_plot, weights_plot
 from ..plots.roles import roles_plot
 from ..plots.style import Chart
+from ..plots.trees import importance_plot, tree_plot
 from . import tables
 from .analysis import Analysis
 from .heterogeneity import unit_effects_chart
@@ -105,6 +106,8 @@ _OF_A_RESULT: dict[str, Callable[[Analysis], Chart]] = {
 }
 _OF_A_TABLE: dict[str, Callable[[pd.DataFrame], Chart]] = {  # of `details`, by the same name
     "roles": roles_plot,
+    "tree": tree_plot,
+    "importance": importance_plot,
     "training": training_plot,
     "representation": representation_plot,
 }

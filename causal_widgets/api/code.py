@@ -39,7 +39,20 @@ class Script:
         }
         for name in given.keys() & {"covariates", "categorical", "terms"}:
             given[name] = list(given[name])
-        return "study = " + _call("cw.Study", [frame_name, *self._keywords(given)], 8)
+        dag = given.pop("dag", None)
+        graph = [] if dag is None else [f"dag={self._graph(dag)}"]
+        return "study = " + _call("cw.Study", [frame_name, *self._keywords(given), *graph], 8)
+
+    def _graph(self, dag: Any) -> str:
+        """A graph's text, one line to a line."""
+        lines = (dag if isinstance(dag, str) else dag.to_text()).splitlines(keepends=True)
+        opening = "(" if isinstance(dag, str) else "cw.DAG("
+        if len(lines) > 1:
+            return (
+                opening + "".join(f"\n        {self.literal(line)}" for line in lines) + "\n    )"
+            )
+        text = self.literal("".join(lines))
+        return text if isinstance(dag, str) else f"{opening}{text})"
 
     def method(self, method: Method) -> str:
         changed = {
@@ -82,8 +95,6 @@ class Script:
         if isinstance(value, datetime.date):
             self._imports.add("import datetime")
             return repr(value)
-        if type(value).__name__ == "DAG":
-            return f"cw.DAG({self.literal(value.to_text())})"
         if isinstance(value, type) or inspect.isfunction(value) or isinstance(value, np.ufunc):
             return self._name(value)
         if type(value).__name__ == "Decimal":
@@ -151,7 +162,7 @@ def comparison_code(
 def _call(function: str, arguments: Iterable[str], taken: int) -> str:
     arguments = list(arguments)
     line = f"{function}({', '.join(arguments)})"
-    if len(line) + taken <= LINE:
+    if len(line) + taken <= LINE and "\n" not in line:
         return line
     return f"{function}(\n" + "".join(f"    {argument},\n" for argument in arguments) + ")"
 
