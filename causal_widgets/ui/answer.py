@@ -7,7 +7,6 @@ from html import escape
 
 from ..api.result import Result
 from ..api.summary import summarise
-from ..core.run import Run
 from ..errors import CausalError
 from . import blocks
 from .blocks import Block
@@ -41,7 +40,7 @@ def _status(state: State) -> Block | None:
         return blocks.group("row", bar, blocks.button("Cancel", state.jobs.cancel), key="status")
     words = [state.notes.get("run", "")]
     if state.stale:
-        words.append("This answer is stale: the choices have changed. Press Run to update it.")
+        words.append("This answer is stale: its inputs have changed. Press Run to update it.")
     return blocks.text(" ".join(words).strip(), "banner")
 
 
@@ -83,24 +82,9 @@ def _summary(state: State, result: Result) -> Block:
     return blocks.group(
         "stack tight stale" if state.stale else "stack tight",
         blocks.text(summary.sentence, "lead"),
-        blocks.group(
-            "row",
-            blocks.markup(f'<div class="cw-row">{escape(summary.rows)} {statuses}</div>'),
-            blocks.button("Download report", lambda: _report(state, result), "link end"),
-        ),
+        blocks.markup(f'<div class="cw-row">{escape(summary.rows)} {statuses}</div>'),
         blocks.text(summary.caveat, "note"),
         blocks.findings(summary.concerns[:MOST_CONCERNS]),
         blocks.folded(f"{len(more)} more to look at", blocks.findings(more)) if more else None,
         key="summary",
     )
-
-
-def _report(state: State, result: Result) -> None:
-    ledger = state.ledger.printable(effects=not state.choices.blind)
-
-    def write(_: Run) -> str:
-        from ..api.report import report_html
-
-        return report_html(result._analysis, ledger)
-
-    state.jobs.start("Writing the report", write, lambda page: state.hand_over("report.html", page))

@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any
 
+import pandas as pd
+
 from ..api import columns
 from ..core.data.source import Source, is_frame
 from ..errors import CausalError
@@ -42,6 +44,17 @@ class Data:
 
     def __contains__(self, name: Hashable) -> bool:
         return name in self._keys
+
+    def describes(self, frame: Any) -> bool:
+        """Whether `frame` is this one, with the same columns of the same types."""
+        if frame is not self.frame:
+            return False
+        return not isinstance(frame, pd.DataFrame) or frame.dtypes.equals(self.outline.frame.dtypes)
+
+    def forget_values(self) -> None:
+        """A pandas frame can be edited in place."""
+        if isinstance(self.frame, pd.DataFrame):
+            self._arms.clear()
 
     def key(self, name: Hashable | None) -> str | None:
         return None if name is None else self._keys.get(name, str(name))

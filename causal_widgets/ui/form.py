@@ -42,16 +42,16 @@ def form(state: State) -> tuple[list[Block | None], bool]:
 def frame_field(state: State, **more: Any) -> Block:
     frames = variables(state.namespace, is_frame)
     items = [Item(name, name) for name in frames]
+    current = state.choices.data
     if state.data is None:
         more["none"] = "Choose a frame…" if frames else "No frames yet"
-    elif state.choices.data not in frames:
-        more["none"] = "The given frame"
+    elif frames.get(current or "") is not state.data.frame:
+        more["none"], current = f"{current}, as it was" if current else "The given frame", None
 
     def load(name: str | None) -> None:
         if name in frames:
             state.load(state.namespace.get(name, frames[name]), name)
 
-    current = state.choices.data if state.choices.data in frames else None
     return blocks.select("Data", current, items, load, **more)
 
 

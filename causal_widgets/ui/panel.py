@@ -17,7 +17,7 @@ from ..api.result import Result
 from ..core.options import as_tuple
 from ..errors import CausalError, SpecificationError, warn
 from ..phrases import did_you_mean
-from .answer import answer
+from .answer import answer, trouble
 from .blocks import Handler
 from .display import is_terminal, summary_output
 from .form import form
@@ -124,7 +124,8 @@ class Panel(ipywidgets.VBox):
         self._announced = {name: getattr(self, name) for name in _TRAITS}
         self._state.view["graph"] = self._state.choices.dag is not None
         self._graph = GraphPane(self._state, self._act)
-        controls, words, tabs = self._sheets = [Sheet(self._act) for _ in range(3)]
+        controls = Sheet(self._act, entered=lambda _: self._state.refresh())
+        _, words, tabs = self._sheets = controls, Sheet(self._act), Sheet(self._act)
         self._latest = controls  # the sheet that was last used, through which files leave
         super().__init__([controls, self._graph, words, tabs])
         self.add_class("cw-live")
@@ -154,6 +155,7 @@ class Panel(ipywidgets.VBox):
 
     def _set(self, name: str, value: Any) -> None:
         with self._state.lock:
+            self._state.refresh()
             self._state.choose(**{name: self._checked(name, value)})
             self._draw()
 
@@ -187,11 +189,14 @@ class Panel(ipywidgets.VBox):
             self._described = state.data, hidden
             items = state.data.items(lambda name: hidden is None or name in hidden)
             controls.columns = [list(item) for item in items]
-        fields, error_shown = form(state)
-        controls.show(fields)
-        self._graph.draw()
-        tabs.show(page(state))  # before the answer, which shows any job that the tab starts
-        words.show(answer(state, error_shown=error_shown))
+        try:
+            fields, error_shown = form(state)
+            controls.show(fields)
+            self._graph.draw()
+            tabs.show(page(state))  # before the answer, which shows any job that the tab starts
+            words.show(answer(state, error_shown=error_shown))
+        except Exception as error:  # in a callback or a thread, as above
+            words.show([trouble(error)])
         self._announce()
 
     def _announce(self) -> None:

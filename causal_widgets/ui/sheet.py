@@ -48,10 +48,13 @@ class Sheet(anywidget.AnyWidget):
     blocks: Any = traitlets.Any([]).tag(sync=True)
     columns: Any = traitlets.Any([]).tag(sync=True)  # apart, so that they are sent once
     runtime = traitlets.Instance(Runtime, allow_none=True).tag(sync=True, **widget_serialization)
+    attentive = traitlets.Bool().tag(sync=True)  # whether it reports getting the focus
 
-    def __init__(self, act: Callable[[Sheet, Handler, Any], None]) -> None:
-        super().__init__()
-        self._act = act
+    def __init__(
+        self, act: Callable[[Sheet, Handler, Any], None], entered: Handler | None = None
+    ) -> None:
+        super().__init__(attentive=entered is not None)
+        self._act, self._entered = act, entered
         self._handlers: dict[str, Handler] = {}
         self._view: str | None = None  # the copy on screen that was last used
         self.on_msg(self._receive)
@@ -77,5 +80,6 @@ class Sheet(anywidget.AnyWidget):
 
     def _receive(self, _: Sheet, event: dict[str, Any], buffers: object) -> None:
         self._view = event.get("view")
-        if handler := self._handlers.get(event.get("key", "")):  # else it has just been redrawn
+        handler = self._handlers.get(event["key"]) if "key" in event else self._entered
+        if handler:  # else its block has just been taken away
             self._act(self, handler, event.get("value"))

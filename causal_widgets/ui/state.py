@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
+from ..api.columns import column_names
 from ..api.estimate import checked_seed, run_method
 from ..api.ledger import Ledger
 from ..api.result import Result
@@ -44,7 +45,7 @@ class State:
         self.view: dict[str, Any] = {"tab": "Effect"}  # what is open, and the tabs' own controls
         self.follow_ups: dict[str, tuple[Choices, Any]] = {}  # such as the comparison
         self._derived: dict[Hashable, Any] = {}  # from `result`
-        self._refit_failed = False  # as when the frame has changed under the same choices
+        self._outdated = False  # whether the frame has changed since `result` was fitted
         self._outcomes: set[Hashable] = set()  # every column that has been the outcome
 
     @classmethod
@@ -61,11 +62,11 @@ class State:
 
     @property
     def stale(self) -> bool:
-        """Whether the choices have changed since the result was fitted."""
+        """Whether the choices or the frame have changed since the result was fitted."""
         if self.result is None or self.fitted is None:
             return False
         now, then = (replace(c, estimand=c.target) for c in (self.choices, self.fitted))
-        return self._refit_failed or now != then
+        return self._outdated or now != then
 
     @property
     def frame_name(self) -> str:
@@ -84,13 +85,25 @@ class State:
         old = self.choices
         gone = {role: None for role in _SINGLE_COLUMNS if getattr(old, role) not in data}
         covariates = tuple(n for n in old.covariates or () if n in data) or None
+        self._outdated |= name == old.data
         self.choose(data=name, covariates=covariates, **gone)
+
+    def refresh(self) -> None:
+        """Follow the variable, as exported code would, unless it now holds some other dataset."""
+        if self.data is None:
+            return
+        latest = self.namespace.get(self.choices.data or "")
+        asked = {self.choices.treatment, self.choices.outcome} - {None}
+        if not is_frame(latest) or not asked <= set(column_names(latest)):
+            latest = self.data.frame
+        if not self.data.describes(latest):
+            self._outdated |= latest is not self.data.frame
+            self.data = Data(latest)
 
     def choose(self, **changes: Any) -> None:
         """Every control calls this. It never fits."""
         before, self.choices = self.choices, self.choices.changed(**changes)
         self.error, self.notes = None, {}
-        self._refit_failed &= self.choices == before
         self._outcomes.add(self.choices.outcome)
         if self.choices.blind != before.blind:
             self.jobs.cancel()
@@ -163,9 +176,8 @@ class State:
         if same_rows_as is not None and self.fitted and self.fitted.data != choices.data:
             same_rows_as = None
         if same_rows_as is None and self.data is not None:
-            # The frame as the notebook has it now, which is what exported code would see.
-            latest = self.namespace.get(choices.data or "")
-            self.data = Data(latest if is_frame(latest) else self.data.frame)
+            self.data.forget_values()
+            self.refresh()
         frame = same_rows_as.study._source if same_rows_as else self.data and self.data.frame
 
         def prepare(run: Run) -> tuple[Study, Run]:
@@ -191,9 +203,11 @@ class State:
             if isinstance(value, Cancelled):
                 self.notes = {"run": "Cancelled."}
             elif isinstance(value, Exception):
-                self.error, self._refit_failed = value, True
+                self.error = value
+                self._outdated |= choices == self.fitted  # these choices used to work
             else:
                 self._accept(value, choices)
+                self._outdated &= same_rows_as is not None
 
         return f"Fitting {choices.method_class.title}", work, finish
 
@@ -202,7 +216,7 @@ class State:
             self.view["tab"] = "Balance"
         elif self.fitted and self.fitted.blind and not choices.blind:
             self.view["tab"] = "Effect"
-        self.result, self.fitted, self._refit_failed = result, choices, False
+        self.result, self.fitted = result, choices
         self.notes.pop("run", None)
         self._derived.clear()
         self.ledger.record(result, choices)

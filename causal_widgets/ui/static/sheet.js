@@ -167,6 +167,9 @@ function render({ model, el }) {
   // Without this attribute the notebook would take "d", "d" in a list as "delete the cell".
   const root = h("div", { "data-lm-suppress-shortcuts": "true" });
   root.className = "cw-sheet tex2jax_ignore mathjax_ignore";
+  root.addEventListener("focusin", (event) => {
+    if (model.get("attentive") && !root.contains(event.relatedTarget)) model.send({ view });
+  });
   const content = children(sheet, el.appendChild(root));
   const draw = () => content.update(model.get("blocks"));
   model.on("change:blocks", draw);

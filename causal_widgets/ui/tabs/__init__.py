@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from ...api.report import report_html
+from ...api.result import Result
 from .. import blocks
 from ..answer import trouble
 from ..blocks import Block
@@ -38,9 +40,25 @@ def page(state: State) -> list[Block | None]:
         content = [trouble(error)]
     style = "stack page stale" if state.stale and name != "Compare" else "stack page"
     return [
-        blocks.tabs(list(TABS), name, lambda chosen: state.view.update(tab=chosen)),
+        blocks.group(
+            "row strip",
+            blocks.tabs(list(TABS), name, lambda chosen: state.view.update(tab=chosen)),
+            _report_button(state, state.result) if state.result else None,
+        ),
         blocks.group(style, *content, key=name) | {"role": "tabpanel", "label": name},
     ]
+
+
+def _report_button(state: State, result: Result) -> Block:
+    def write() -> None:
+        ledger = state.ledger.printable(effects=not state.choices.blind)
+        state.jobs.start(
+            "Writing the report",
+            lambda _: report_html(result._analysis, ledger),
+            lambda html: state.hand_over("report.html", html),
+        )
+
+    return blocks.button("Download report", write, "link end")
 
 
 def _content(state: State, name: str) -> list[Block | None]:

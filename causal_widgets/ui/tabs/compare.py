@@ -119,8 +119,6 @@ def _outcome(state: State, name: str, draw: Callable[[Any], Block]) -> Block | N
 def _comparison(state: State, found: Comparison) -> Block:
     table = found.table()
     failed = table[table["error"] != ""]
-    # While blind, two sessions with the same design show exactly the same page.
-    table = table.drop(columns=["error", *["seconds"] * state.choices.blind])
     try:
         source = found.code()
     except CausalError as error:
@@ -129,8 +127,8 @@ def _comparison(state: State, found: Comparison) -> Block:
         "stack tight",
         blocks.text(found.verdict, "verdict"),
         blocks.chart(found.plot(), "comparison") if found.results else None,
-        blocks.table(table),
         *(blocks.text(f"{row.method}: {row.error}", "note") for row in failed.itertuples()),
         blocks.text(found._note, "note"),
+        blocks.folded("Figures", blocks.table(table.drop(columns="error"))),
         blocks.folded("Code for this comparison", blocks.code(source)),
     )
