@@ -7,6 +7,10 @@ import re
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_scalar
+
 from ..api.dag import DAG
 from ..api.estimate import checked_seed, resolve_estimand
 from ..core.data.source import Source, is_frame
@@ -84,7 +88,7 @@ class Meaning:
             elif name in single:
                 changes[name] = single[name](words[0])
         if "terms" in flags:
-            changes["terms"] = tuple(t for w in flags["terms"] for t in as_tuple(self._text(w)))
+            changes["terms"] = tuple(t for w in flags["terms"] for t in self._texts(w))
         if "blind" in flags:
             changes["blind"] = True
         if body and body.strip():
@@ -98,7 +102,7 @@ class Meaning:
 
     def _method(self, command: Command) -> Method:
         word = command.one("method")
-        name = self._text(word) if word else "aipw"
+        name = self._text(word, Method) if word else "aipw"
         if isinstance(name, str) and name not in registry.METHODS:
             held = self._namespace.get(name)
             name = held if isinstance(held, Method) else name
@@ -118,23 +122,36 @@ class Meaning:
         if option.kind == "model" and word.text not in option.choices:
             if word.text in self._namespace:
                 return self._namespace[word.text]
-            if not _VARIABLE.fullmatch(word.raw):
-                able = [*option.choices, *variables(self._namespace, is_model)]
-                raise SpecificationError(
-                    f"{name} must be {', '.join(option.choices)} or a variable that holds a "
-                    f"scikit-learn estimator, not {word.text!r}.{did_you_mean(word.text, able)}"
-                )
+            if _VARIABLE.fullmatch(word.raw):
+                return self._text(word, object)
+            able = [*option.choices, *variables(self._namespace, is_model)]
+            raise SpecificationError(
+                f"{name} must be {', '.join(option.choices)} or a variable that holds a "
+                f"scikit-learn estimator, not {word.text!r}.{did_you_mean(word.text, able)}"
+            )
         return word.text if word.text in option.choices else self._value(word)
 
-    def _text(self, word: Word) -> Any:
-        """The word's text; for `$name` or `{name}`, the value of that variable."""
+    def _text(self, word: Word, *also: type) -> Any:
+        """The word's text. `$name` and `{name}` give that variable, which must hold a single
+        value or be of one of these types."""
         found = _VARIABLE.fullmatch(word.raw)
         if not found:
             return word.text
         if (name := found[1] or found[2]) not in self._namespace:
             hint = did_you_mean(name, variables(self._namespace, lambda _: True))
             raise SpecificationError(f"There is no variable {name!r} for {word.raw}.{hint}")
-        return self._namespace[name]
+        value = self._namespace[name]
+        if not is_scalar(value) and not isinstance(value, also):
+            raise SpecificationError(
+                f"{word.raw} holds a {type(value).__name__}, which cannot go there."
+            )
+        return value
+
+    def _texts(self, word: Word) -> tuple[Any, ...]:
+        values = as_tuple(self._text(word, list, tuple, set, np.ndarray, pd.Index, pd.Series))
+        if not all(is_scalar(value) or isinstance(value, tuple) for value in values):
+            raise SpecificationError(f"{word.raw} must hold a flat list of names.")
+        return values
 
     def _value(self, word: Word) -> Any:
         value = self._text(word)
@@ -145,12 +162,12 @@ class Meaning:
         numbers, which exported code should show as such."""
         if word.raw.lstrip("-").isdecimal() and str(typed_value(word.raw)) == word.raw:
             return typed_value(word.raw)
-        return word.text if word.raw[1:].isdigit() else self._text(word)
+        return word.text if word.raw[1:].isdigit() else self._text(word)  # "$5" is a label
 
     def _graph(self, word: Word) -> DAG:
         if word.quoted or "->" in word.raw:
             return DAG(word.text)
-        graph = self._text(word if _VARIABLE.fullmatch(word.raw) else Word(f"${word.raw}"))
+        graph = self._text(word if _VARIABLE.fullmatch(word.raw) else Word(f"${word.raw}"), DAG)
         if not isinstance(graph, DAG | str):
             raise SpecificationError(
                 f"--dag needs a variable that holds a cw.DAG, not a {type(graph).__name__}."
@@ -169,7 +186,7 @@ class Meaning:
         for word in words:
             for item in [word] if word.text in self._known(word) else word.items():
                 known = self._known(item)
-                found = [known[item.text]] if item.text in known else as_tuple(self._text(item))
+                found = [known[item.text]] if item.text in known else self._texts(item)
                 names += [self._require(name, argument) for name in found]
         return tuple(dict.fromkeys(names))
 

@@ -66,8 +66,8 @@ class Jobs:
         def report(doing: str, share: float) -> None:
             if also:
                 also(doing, share)
-            job.doing, job.share = doing, min(share, 1.0)
-            if time.monotonic() - job.reported > _PAUSE:
+            new_step, job.doing, job.share = doing != job.doing, doing, min(share, 1.0)
+            if new_step or time.monotonic() - job.reported > _PAUSE:
                 with self._lock:
                     self._changed()
                 job.reported = time.monotonic()

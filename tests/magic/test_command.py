@@ -127,7 +127,8 @@ def test_no_line_gives_a_traceback(shell, causal, df, monkeypatch):
     monkeypatch.setattr("causal_widgets.magic.command._keep", lambda *_: None)
     shell.user_ns.update(df=df.head(80), n=3, things=[[1], {}], table=df.head(3), text="t")
     flags = [spelling for flag in FLAGS for spelling in (flag.short, flag.long) if spelling]
-    values = "df t y x1 region ipw att drop 1 -1 0.1 1e999 nan ² None True n 'a b' a->b".split()
+    values = ["df", "t", "y", "x1", "region", "ipw", "att", "drop", "n", "'a b'", "a->b"]
+    values += ["1", "-1", "0.1", "1e999", "nan", "²", "None", "True"]
     values += ["$n", "$things", "$table", "{text}", "$nil", "''", "9" * 5000]
     options = ["trim=", "folds=", "by=", "outcome_model=", "treated=", "covariates=", "x="]
     noise = [*"\"'\\[](),=-#$\0é \t", "--", "=="]

@@ -1,6 +1,7 @@
 import threading
 from dataclasses import dataclass, fields
 
+import numpy as np
 import pytest
 
 import causal_widgets as cw
@@ -167,7 +168,11 @@ def test_the_treatment_and_outcome_are_never_offered_as_covariates(ui):
 
 
 def test_select_all_leaves_ids_out_and_says_so(df):
-    frame = df.assign(user_id=df.index + 10**7, name=[f"p{i}" for i in df.index], pay=df.index**3)
+    frame = df.assign(
+        user_id=df.index + 10**7,
+        name=[f"p{i}" for i in df.index],
+        pay=np.random.default_rng(0).lognormal(11, 1, len(df)).round(),
+    )
     ui = Driver(cw.Panel(frame, treatment="t", outcome="y"))
     ui.use("Covariates", {"add": ["x1", "user_id", "name", "pay"], "all": True})
     assert ui.panel.covariates == ["x1", "pay"]

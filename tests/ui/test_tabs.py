@@ -7,7 +7,7 @@ import causal_widgets as cw
 from causal_widgets.ui.tabs import TABS
 from tests.ui.driver import Driver
 
-HOSTILE = ["<img src=x onerror=f()>", "{{7*7}}", "a.b[0]", "it's \"so\"\nlong", "年龄"]
+HOSTILE = ["<img src=x onerror=f()>", "{{7*7}}", "a.b[0]", 'it\'s "so"\nlong', "年龄"]
 
 
 def test_only_the_open_tab_is_drawn(fitted):
