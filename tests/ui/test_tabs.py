@@ -49,6 +49,14 @@ def test_without_unit_effects_subgroups_are_shown_and_the_ensemble_offered(fitte
     assert f"{north['estimate']:.2f}" in fitted.text and "ensemble" in fitted.text
 
 
+def test_the_sliders_give_the_apis_targeting_without_a_refit(ui):
+    result = ui.use("Method", "t_learner").use("Run").panel.result
+    assert result.heterogeneity().verdict in ui.tab("Who benefits").text
+    assert list(ui.charts) == ["heterogeneity", "unit_effects", "targeting"]
+    assert result.targeting(1.5, 0.3).verdict in ui.use("Cost", 1.5).use("Budget", 30).text
+    assert ui.panel.result is result
+
+
 def test_an_untestable_assumption_gets_no_tick(fitted):
     sections = [line for line in fitted.tab("Assumptions").text.splitlines() if "<dl>" in line]
     assert ["cw-ok" in section for section in sections] == [False, True, False]

@@ -51,7 +51,7 @@ def _sensitivity(state: State, result: Result) -> Block:
         ("sensitivity", benchmark),
         "Working out the sensitivity",
         lambda _: result.sensitivity(benchmark),
-        lambda sensitivity: finding(sensitivity, "sensitivity"),
+        lambda sensitivity: finding(state, sensitivity, "sensitivity"),
     )
     heading = blocks.text("How fragile is the answer?", "section")
     return blocks.group("stack", heading, field if names else None, found, key="fragility")

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from ...api import charts
+from ...api.finding import Finding
 from ...api.result import Result
 from ...api.subgroups import subgroups
 from ...core.run import Run
-from ...errors import CausalError
 from ...methods import registry
 from ...phrases import number
 from .. import blocks
@@ -28,19 +28,25 @@ def benefits_tab(state: State, result: Result) -> list[Block | None]:
         return [blocks.text("Add covariates to see how the effect varies with them.", "note")]
     if result._analysis.fit.unit_effects is None:
         return [_recommendation(state, result), *_subgroups(state, result)]
-    field, variable = variable_field(state, "Effect against", list(result.study.covariates))
-    verdict = when_ready(
-        state,
-        "heterogeneity",
-        "Testing whether the effect varies",
-        lambda _: result.heterogeneity(),
-        lambda found: finding(found, "heterogeneity"),
-    )
     return [
-        verdict,
-        blocks.group("stack tight", field, result_chart(state, result, "unit_effects", variable)),
-        _targeting(state, result),
+        when_ready(
+            state,
+            "heterogeneity",
+            "Testing whether the effect varies",
+            lambda _: result.heterogeneity(),
+            lambda found: _variation(state, result, found),
+        )
     ]
+
+
+def _variation(state: State, result: Result, found: Finding) -> Block:
+    field, variable = variable_field(state, "Effect against", list(result.study.covariates))
+    against = blocks.group("stack", result_chart(state, result, "unit_effects", variable), field)
+    return blocks.group(
+        "stack",
+        finding(state, found, "heterogeneity", beside=against),
+        _targeting(state, result),
+    )
 
 
 def _recommendation(state: State, result: Result) -> Block:
@@ -71,7 +77,10 @@ def _subgroups(state: State, result: Result) -> list[Block | None]:
         shown = table[["level", "n", "estimate", "conf_low", "conf_high", "p_value", "note"]]
         return blocks.group(
             "pair",
-            blocks.chart(charts.subgroup_chart(analysis, table), "subgroups"),
+            state.derived(
+                ("subgroup chart", by),
+                lambda: blocks.chart(charts.subgroup_chart(analysis, table), "subgroups"),
+            ),
             blocks.table(shown if shown["note"].any() else shown.drop(columns="note")),
         )
 
@@ -106,10 +115,7 @@ def _targeting(state: State, result: Result) -> Block:
             note="The largest share of rows that can be treated.",
         ),
     )
-    try:
-        plan = finding(result.targeting(cost, None if budget == 100 else budget / 100), "targeting")
-    except CausalError as error:
-        plan = blocks.group("", blocks.text(str(error), "note"))
+    plan = finding(None, result.targeting(cost, budget / 100), "targeting")
     return blocks.group("stack", blocks.text("Whom to treat", "section"), sliders, plan, key="plan")
 
 

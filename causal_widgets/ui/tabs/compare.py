@@ -40,7 +40,7 @@ def compare_tab(state: State) -> list[Block | None]:
         ),
         _outcome(state, "comparison", lambda found: _comparison(state, found)),
         _rehearsal_controls(state),
-        _outcome(state, "rehearsal", lambda found: finding(found, "rehearsal")),
+        _outcome(state, "rehearsal", lambda found: finding(None, found, "rehearsal")),
     ]
 
 

@@ -62,15 +62,19 @@ def when_ready(
         return blocks.text(str(value), "note")
     if isinstance(value, Exception):
         return trouble(value)
-    return state.derived(("drawn", key), lambda: draw(value))
+    return draw(value)
 
 
-def finding(found: Finding, key: str) -> Block:
-    """Its verdict first, then its chart and its table."""
+def finding(state: State | None, found: Finding, key: str, beside: Block | None = None) -> Block:
+    """Its verdict first, then its chart and its table. A `state` keeps the chart once drawn."""
+
+    def draw() -> Block:
+        return blocks.chart(found.plot(), key)
+
     return blocks.group(
         "stack tight",
         blocks.text(found.verdict, "verdict"),
-        blocks.chart(found.plot(), key),
+        blocks.group("pair", state.derived(found, draw) if state else draw(), beside),
         blocks.text(found._note, "note"),
         blocks.folded("Figures", blocks.table(found.table())),
         key=key,

@@ -1,0 +1,27 @@
+import os
+
+import pytest
+
+from tests.browser.lab import CHROMIUM_FLAGS, PATIENCE, find_chromium, jupyter_server
+
+_NO_BROWSER = (
+    "The browser tests need Chromium. Install it (apt-get install chromium, or brew install "
+    "--cask chromium), or set CAUSAL_WIDGETS_CHROMIUM to the path of a Chromium or Chrome."
+)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import expect, sync_playwright
+
+    if (path := find_chromium()) is None:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(_NO_BROWSER)
+    expect.set_options(timeout=PATIENCE)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=CHROMIUM_FLAGS)
+
+
+@pytest.fixture(scope="module")
+def server(browser, tmp_path_factory):
+    with jupyter_server(tmp_path_factory.mktemp("jupyter")) as running:
+        yield running
