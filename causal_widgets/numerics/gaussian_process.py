@@ -14,6 +14,7 @@ import numpy as np
 from scipy.linalg import cho_solve, cholesky, lapack, solve_triangular
 
 from .blocks import Floats, Ints
+from .surface import from_both_arms
 
 EXACT_ROWS = 2_000  # past this many rows, the posterior rests on inducing points
 INDUCING_POINTS = 800
@@ -134,7 +135,7 @@ def fit_process(
     kernel = _tune(Kernel.initial(x.shape[1], coupled), x, arms, y, weights, rng, check)
     if len(y) <= EXACT_ROWS:
         return exact_posterior(kernel, x, arms, y, weights)
-    inducing = _from_both_arms(arms, INDUCING_POINTS, rng)
+    inducing = from_both_arms(arms, INDUCING_POINTS, rng)
     return sparse_posterior(kernel, x, arms, y, weights, inducing, check)
 
 
@@ -208,7 +209,7 @@ def _tune(
     velocity, size = np.zeros((2, *kernel.parameters.shape))
     for step in range(1, _STEPS + 1):
         check()
-        rows = _from_both_arms(arms, _BATCH_ROWS, rng)
+        rows = from_both_arms(arms, _BATCH_ROWS, rng)
         gradient = likelihood_gradient(kernel, x[rows], arms[rows], y[rows], weights[rows])
         rates = kernel.parameters[:, _RATES]
         prior = (rates.mean(axis=1, keepdims=True) - rates) / _RATE_SPREAD**2
@@ -221,19 +222,9 @@ def _tune(
     return kernel
 
 
-def _from_both_arms(arms: Ints, count: int, rng: np.random.Generator) -> Ints:
-    """Up to `count` random rows, as evenly from the two arms as their sizes allow."""
-    if len(arms) <= count:
-        return np.arange(len(arms))
-    smaller, larger = sorted((np.flatnonzero(arms == arm) for arm in (0, 1)), key=len)
-    few = rng.choice(smaller, min(len(smaller), count // 2), replace=False)
-    return np.concatenate([few, rng.choice(larger, count - len(few), replace=False)])
-
-
 def _similarity(a: Floats, b: Floats) -> Floats:
-    exponent = a @ b.T
-    exponent -= 0.5 * (a**2).sum(axis=1)[:, None]
-    exponent -= 0.5 * (b**2).sum(axis=1)
+    left = np.column_stack([a, -0.5 * (a**2).sum(axis=1), np.ones(len(a))])
+    exponent = left @ np.column_stack([b, np.ones(len(b)), -0.5 * (b**2).sum(axis=1)]).T
     # Far smaller values would be subnormal numbers, which are many times slower to multiply.
     return np.exp(exponent.clip(-60, 0, out=exponent), out=exponent)
 

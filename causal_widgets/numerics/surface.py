@@ -30,5 +30,16 @@ class OutcomeScale:
         return ((y - self.levels[arms]) / (self.sd or 1)).astype(np.float32).astype(np.float64)
 
     def restore(self, means: Floats) -> Floats:
-        restored = self.levels + self.sd * means
-        return restored.clip(0, 1) if self.binary else restored
+        return self.bound(self.levels + self.sd * means)
+
+    def bound(self, means: Floats) -> Floats:
+        return means.clip(0, 1) if self.binary else means
+
+
+def from_both_arms(arms: Ints, count: int, rng: np.random.Generator) -> Ints:
+    """Up to `count` random rows, as evenly from the two arms as their sizes allow."""
+    if len(arms) <= count:
+        return np.arange(len(arms))
+    smaller, larger = sorted((np.flatnonzero(arms == arm) for arm in (0, 1)), key=len)
+    few = rng.choice(smaller, min(len(smaller), count // 2), replace=False)
+    return np.concatenate([few, rng.choice(larger, count - len(few), replace=False)])

@@ -1,0 +1,85 @@
+"""Weights for several models' held-out predictions. They are at least zero and sum to one."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .blocks import Bools, Floats, Ints
+
+_HALF_TRUST = 8.0  # the gain in R loss, in noise variances, at which its weights get half the say
+_LEAST_WEIGHT = 0.01  # a model with less is dropped, so that it need not predict
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Rows, with predictions from models that did not see them."""
+
+    means: Floats  # by row, arm and model
+    arms: Ints
+    y: Floats
+    propensity: Floats
+    weights: Floats
+
+    def take(self, rows: Bools) -> HeldOut:
+        return HeldOut(*(values[rows] for values in vars(self).values()))
+
+    def outcome_errors(self) -> Floats:
+        """A column for each model."""
+        return self.y[:, None] - self.means[np.arange(len(self.y)), self.arms]
+
+
+@dataclass(frozen=True)
+class Stack:
+    for_outcomes: Floats  # a weight for each model
+    for_effects: Floats  # and here a last one for the constant
+    constant: float
+    r_losses: Floats  # of each model's effects alone, and of the constant
+
+    def outcomes(self, means: Floats) -> Floats:
+        return means @ self.for_outcomes
+
+    def effects(self, means: Floats) -> Floats:
+        return _with_constant(means, self.constant) @ self.for_effects
+
+
+def stack(rows: HeldOut) -> Stack:
+    """Minimise the R loss (Nie and Wager 2021), shrinking toward the weights that fit the outcome.
+
+    The R loss judges the effects themselves but is noisy. The outcome's error is steady but also
+    judges what the two arms share. So the weights move from the second's answer to the first's as
+    far as the gain in R loss stands out from chance.
+    """
+    share, surprise = rows.weights / rows.weights.sum(), rows.arms - rows.propensity
+    for_outcomes = simplex_weights(rows.outcome_errors(), share)
+    control, treated = (rows.means @ for_outcomes).T
+    residual = rows.y - control - rows.propensity * (treated - control)
+    constant = float(share @ (surprise * residual) / (share @ surprise**2))
+    errors = residual[:, None] - surprise[:, None] * _with_constant(rows.means, constant)
+
+    prior, best = np.append(for_outcomes, 0), simplex_weights(errors, share)
+    prior_loss, best_loss = share @ (errors @ prior) ** 2, share @ (errors @ best) ** 2
+    gain = (prior_loss - best_loss) / (share @ share)
+    trust = gain / (gain + _HALF_TRUST * best_loss) if gain > 0 else 0.0
+    for_effects = prior + trust * (best - prior)
+    for_effects[for_effects < _LEAST_WEIGHT] = 0
+    return Stack(for_outcomes, for_effects / for_effects.sum(), constant, share @ errors**2)
+
+
+def simplex_weights(errors: Floats, weights: Floats) -> Floats:
+    """The mix of the columns that has the least weighted sum of squares.
+
+    Non-negative least squares with one more equation, that the mix sums to one, finds it up to a
+    positive factor, however little that equation weighs.
+    """
+    from scipy.optimize import nnls
+
+    triangle = np.asarray(np.linalg.qr(errors * np.sqrt(weights)[:, None], mode="r"))
+    system = np.vstack([triangle / (np.abs(triangle).max() or 1), np.ones(errors.shape[1])])
+    mix = nnls(system, np.append(np.zeros(len(triangle)), 1), maxiter=1_000)[0]
+    return mix / mix.sum()
+
+
+def _with_constant(means: Floats, constant: float) -> Floats:
+    return np.column_stack([means[:, 1] - means[:, 0], np.full(len(means), constant)])
