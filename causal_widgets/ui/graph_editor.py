@@ -116,12 +116,13 @@ class GraphEditor(anywidget.AnyWidget):
         return list(dict.fromkeys([*self.columns, *asked]))
 
     def _show(self, notice: str = "", refusal: str = "") -> None:
+        asked = self.treatment is not None and self.outcome is not None
         view: dict[str, Any] = {
             "text": self.text,
             "notice": notice,
             "refusal": refusal,
             "can_undo": bool(self._earlier),
-            "can_start": self.treatment is not None and self.outcome is not None,
+            "can_start": asked and bool(self.covariates or not self.text.strip()),
             "can_use_set": False,
             "addable": [],
             "drawing": None,

@@ -85,6 +85,7 @@ def test_follows_its_traits(editor):
     editor.text = "age -> {t -> y}"
     editor.covariates = []
     assert "t <- age -> y is left open" in said(editor)
+    assert not editor.view["can_start"]  # with no covariates it would only wipe the graph
     editor.outcome = None
     assert "Choose the outcome" in said(editor)
 
