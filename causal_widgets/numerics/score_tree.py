@@ -24,8 +24,7 @@ _MASS, _SUM, _MASS2, _SUM2, _SQUARES, _CONTROLS, _TREATED = range(7)  # "2": wei
 class Node:
     mean: float
     column: int = 0
-    bin: int = 0  # the highest that goes left
-    cut: float = 0.0  # the same, on the column's own scale
+    cut: float = 0.0  # values up to it go left
     gain: float = 0.0  # for each unit of the whole tree's weight
     children: tuple[Node, ...] = ()
 
@@ -56,6 +55,7 @@ class Node:
 class ScoreTrees:
     """Grows trees on any of some rows."""
 
+    x: Floats
     bins: Bins
     binned: Ints
     score: Floats
@@ -80,7 +80,7 @@ class ScoreTrees:
         # Rounding makes the tree the same whatever the outcome's units.
         standard = ((score - score.mean()) / (score.std() or 1.0)).astype(np.float32).astype(float)
         binned = np.ascontiguousarray(bins(x).T)
-        return cls(bins, binned, standard, treated, weights, unit, max_depth, fewest)
+        return cls(x, bins, binned, standard, treated, weights, unit, max_depth, fewest)
 
     def pruned(self, rows: Ints, folds: Ints, check: Callable[[], None]) -> Node:
         """The smallest subtree whose held-out loss is within a standard error of the least.
@@ -108,23 +108,43 @@ class ScoreTrees:
         leaf = Node(float(self.weights[rows] @ self.score[rows] / mass) if mass else 0.0)
         if depth == self.max_depth or len(rows) < 4 * self.fewest:
             return leaf
-        left = _histograms(self.binned, rows, self.score, self.treated, self.weights).cumsum(axis=2)
-        total = left[:, :1, -1:]
-        right = total - left
-        gains = _worth(left) + _worth(right) - _worth(total)
-        gains[np.minimum(left[_CONTROLS:], right[_CONTROLS:]).min(axis=0) < self.fewest] = 0
-        column, highest = map(int, np.unravel_index(gains.argmax(), gains.shape))
-        if gains[column, highest] <= 1e-9 * mass:
+        column, cut, gain = self._best_split(rows)
+        if gain <= 1e-9 * mass:
             return leaf
-        goes_left, whole = self.binned[rows, column] <= highest, whole or mass
+        goes_left, whole = self.x[rows, column] <= cut, whole or mass
         children = (self.grow(rows[side], depth + 1, whole) for side in (goes_left, ~goes_left))
-        cut, gain = self.bins.cuts[column][highest], gains[column, highest] / whole
-        return Node(leaf.mean, column, highest, cut, gain, tuple(children))
+        return Node(leaf.mean, column, cut, gain / whole, tuple(children))
+
+    def _best_split(self, rows: Ints) -> tuple[int, float, float]:
+        """The column, cut and gain. A second histogram looks within the best cut's two bins."""
+        left = self._running_sums(self.binned[rows], rows)
+        total = left[:, :1, -1:]
+        gains = self._gains(left, total)
+        column, highest = map(int, np.unravel_index(gains.argmax(), gains.shape))
+        if gains[column, highest] <= 0:
+            return 0, 0.0, 0.0
+        near = rows[np.isin(self.binned[rows, column], (highest, highest + 1))]
+        values = self.x[near, column, None]
+        finer = Bins.of(values, _BINS)
+        below = left[:, column, highest - 1, None, None] if highest else 0.0
+        closer = self._gains(below + self._running_sums(finer(values).T, near), total)[0]
+        cuts = np.append(self.bins.cuts[column][highest], finer.cuts[0])
+        gains = np.append(gains[column, highest], closer[: len(cuts) - 1])
+        return column, cuts[gains.argmax()], gains.max()
+
+    def _running_sums(self, binned: Ints, rows: Ints) -> Floats:
+        sums = _histograms(binned, self.score[rows], self.treated[rows], self.weights[rows])
+        return sums.cumsum(axis=2)
+
+    def _gains(self, left: Floats, total: Floats) -> Floats:
+        right = total - left
+        allowed = np.minimum(left[_CONTROLS:], right[_CONTROLS:]).min(axis=0) >= self.fewest
+        return np.where(allowed, _worth(left) + _worth(right) - _worth(total), 0.0)
 
     def _predict(self, node: Node, rows: Ints) -> Floats:
         means = np.full(len(rows), node.mean)
         if node.children:
-            left = self.binned[rows, node.column] <= node.bin
+            left = self.x[rows, node.column] <= node.cut
             for child, side in zip(node.children, (left, ~left), strict=True):
                 means[side] = self._predict(child, rows[side])
         return means
@@ -138,12 +158,10 @@ def _worth(sums: Floats) -> Floats:
 
 
 @njit(nogil=True, cache=True)
-def _histograms(
-    binned: Ints, rows: Ints, score: Floats, treated: Floats, weights: Floats
-) -> Floats:
+def _histograms(binned: Ints, score: Floats, treated: Floats, weights: Floats) -> Floats:
     """The seven sums, by column and bin."""
     sums = np.zeros((binned.shape[1], _BINS, 7))
-    for row in rows:
+    for row in range(len(binned)):
         s, weighted, w = weights[row], weights[row] * score[row], treated[row]
         terms = (s, weighted, s * s, s * weighted, weighted * weighted, 1 - w, w)
         for column in range(binned.shape[1]):

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 MAX_ROWS = 200_000  # the time grows with the rows, to several minutes here
 _R_HAT_LIMIT = 1.1
+_ROW_R_HAT_LIMIT = 1.2  # single rows mix more slowly, and pooling the chains makes up for some
 _RANKING_STEP = 5  # between the draws that rank the covariates
 _WATCHED_ROWS = 1_000  # whose average effect the convergence check follows
 
@@ -108,7 +109,7 @@ class BART(Method):
             treated=own[1],
             unit_effects=UnitEffects(own=model.effects(*own), folds=fold, predict=model.predict),
             details={"convergence": convergence, "importance": importance},
-            checks=(_convergence_check(convergence["r_hat"].iloc[0]),),
+            checks=(_convergence_check(*convergence["r_hat"]),),
         )
 
 
@@ -147,15 +148,13 @@ def _convergence(chains: list[Posterior], x: Floats) -> pd.DataFrame:
     )
 
 
-def _convergence_check(r_hat: float) -> Check:
-    if r_hat <= _R_HAT_LIMIT:
-        return Check(
-            "convergence", "ok", f"The chains agree on the average effect (R-hat {r_hat:.2f})."
-        )
+def _convergence_check(average: float, median_row: float) -> Check:
+    values = f"R-hat {average:.2f} for the average effect, {median_row:.2f} for the median row's"
+    if average <= _R_HAT_LIMIT and median_row <= _ROW_R_HAT_LIMIT:
+        return Check("convergence", "ok", f"The chains agree ({values}).")
     return Check(
         "convergence",
         "warn",
-        f"The chains disagree on the average effect (R-hat {r_hat:.2f}, above {_R_HAT_LIMIT}), so "
-        "each row's effect and its spread may change with the seed.",
+        f"The chains disagree ({values}), so rows' effects may change with the seed.",
         "Raise burn_in and sweeps.",
     )

@@ -146,7 +146,7 @@ class _Estimator:
         mean = share @ self.score[rows]
         sums = np.bincount(self.unit[rows], share * (self.score[rows] - mean))
         df = max(int(np.count_nonzero(np.bincount(self.unit[rows]))) - 1, 1)
-        return wald(mean, np.sqrt(sums @ sums * (df + 1) / df), df)
+        return wald(float(mean), float(np.sqrt(sums @ sums * (df + 1) / df)), df)
 
 
 def _turns(unit: Ints, fold: Ints, w: Floats, rng: np.random.Generator) -> Ints:

@@ -43,7 +43,7 @@ def partition(bins: Ints, rows: Ints, start: int, stop: int, column: int, cut: i
         rows[i] = rows[middle]
         rows[middle] = row
         middle += uint64(bins[row, j] <= cut)
-    return int64(middle)
+    return int(int64(middle))
 
 
 @kernel
