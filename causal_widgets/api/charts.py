@@ -12,6 +12,7 @@ from ..errors import SpecificationError
 from ..phrases import did_you_mean, quoted
 from ..plots.balance import distribution_plot, love_plot, population_plot
 from ..plots.effect import interval_plot
+from ..plots.members import members_plot
 from ..plots.networks import representation_plot, training_plot
 from ..plots.overlap import matched_plot, overlap_plot, weights_plot
 from ..plots.roles import roles_plot
@@ -106,6 +107,7 @@ _OF_A_RESULT: dict[str, Callable[[Analysis], Chart]] = {
 }
 _OF_A_TABLE: dict[str, Callable[[pd.DataFrame], Chart]] = {  # of `details`, by the same name
     "roles": roles_plot,
+    "members": members_plot,
     "tree": tree_plot,
     "importance": importance_plot,
     "training": training_plot,
