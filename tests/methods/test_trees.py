@@ -18,7 +18,7 @@ from causal_widgets.errors import Cancelled
 from causal_widgets.methods import BART, CausalForest, CausalTree
 from causal_widgets.methods.trees import bart
 
-QUICK = [CausalTree(), CausalForest(trees=200), BART(burn_in=150, sweeps=150, chains=2)]
+QUICK = [CausalTree(), CausalForest(trees=200), BART(burn_in=150, sweeps=300, chains=2, trees=50)]
 each_method = pytest.mark.parametrize("method", QUICK, ids=lambda method: method.name)
 COVARIATES = ["age", "income [$]", "region", "noise"]
 
@@ -139,7 +139,7 @@ def test_bart_says_when_its_chains_have_not_converged():
         return result.checks().set_index("check").loc["convergence", "status"]
 
     assert status(stepped(QUICK[2])) == "ok"
-    hasty = cw.estimate(study(frame(3000, 0)), BART(burn_in=0, sweeps=10))
+    hasty = cw.estimate(study(frame(3000, 0)), BART(burn_in=0, sweeps=12, trees=3, chains=8))
     assert status(hasty) == "warn"
 
 

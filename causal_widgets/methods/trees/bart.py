@@ -28,7 +28,6 @@ if TYPE_CHECKING:
 
 MAX_ROWS = 200_000  # the time grows with the rows, to several minutes here
 _R_HAT_LIMIT = 1.1
-_ROW_R_HAT_LIMIT = 1.2  # single rows mix more slowly, and pooling the chains makes up for some
 _RANKING_STEP = 5  # between the draws that rank the covariates
 _WATCHED_ROWS = 1_000  # whose average effect the convergence check follows
 
@@ -150,7 +149,7 @@ def _convergence(chains: list[Posterior], x: Floats) -> pd.DataFrame:
 
 def _convergence_check(average: float, median_row: float) -> Check:
     values = f"R-hat {average:.2f} for the average effect, {median_row:.2f} for the median row's"
-    if average <= _R_HAT_LIMIT and median_row <= _ROW_R_HAT_LIMIT:
+    if max(average, median_row) <= _R_HAT_LIMIT:
         return Check("convergence", "ok", f"The chains agree ({values}).")
     return Check(
         "convergence",
