@@ -26,7 +26,7 @@ from ..errors import CausalError, SpecificationError, quietly
 from ..phrases import listing
 from . import charts, tables
 from .analysis import Analysis
-from .assumptions import assumptions
+from .assumptions import adjusted_for, assumptions
 from .code import result_code
 from .heterogeneity import heterogeneity
 from .pages import chart_image, table_html
@@ -96,7 +96,7 @@ def _contents(analysis: Analysis) -> dict[str, Any]:
         "baseline": baseline_table(sample, analysis.before, analysis.balance),
         "checks": analysis.all_checks,
         "assumptions": assumptions(analysis),
-        "graph": _graph(analysis),
+        "graph": None if study.dag is None else _attempt(lambda: _graph(analysis)),
         "sensitivity": _attempt(lambda: sensitivity(analysis, None)) if has_effect else None,
         "heterogeneity": _attempt(lambda: heterogeneity(analysis)) if fit.unit_effects else None,
         "methods": _methods_paragraph(analysis),
@@ -118,10 +118,15 @@ def _attempt(compute: Callable[[], Any]) -> Any:
 
 
 def _graph(analysis: Analysis) -> Any:
+    from ..core.adjustment import as_graph, nodes_among
     from .dag import DAG
 
-    dag = analysis.study.dag
-    return None if dag is None else (dag if isinstance(dag, DAG) else DAG(dag)).plot()
+    study = analysis.study
+    dag = study.dag if isinstance(study.dag, DAG) else DAG(study.dag)
+    if study.outcome is None:
+        return dag.plot()
+    nodes = nodes_among(as_graph(dag), adjusted_for(analysis))
+    return dag.plot(study.treatment, study.outcome, nodes)
 
 
 def _effects(analysis: Analysis) -> pd.DataFrame:

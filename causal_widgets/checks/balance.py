@@ -117,7 +117,7 @@ def balance_check(sample: Sample, table: pd.DataFrame, *, adjusted: bool, note: 
             "usual limit."
         )
         advice = (
-            "Add terms for these covariates, or try entropy_balancing or the 'ato' estimand."
+            "Add terms for these covariates, or try entropy_balancing, or ipw for 'ato'."
             if adjusted
             else "Unless the treatment was randomised, use a method that adjusts, such as aipw."
         )

@@ -69,7 +69,7 @@ def weights_check(fit: Fit, summary: WeightSummary) -> Check:
     if negative := summary.negative_rows.sum():
         finding += f" Weights are negative in {percent(negative / summary.rows.sum())} of rows."
     if times_average[arm] > 5 and share[arm] > 0.05:
-        advice = "A few rows drive the answer. Trim or use 'ato'; either changes the population."
+        advice = "A few rows drive the answer. Try aipw with trim, which changes the population."
         return Check("weights", "fail" if share[arm] > 0.25 else "warn", finding, advice)
     if (summary.negative_total / summary.total).min() < -0.1:
         advice = "The model extrapolates beyond its rows. Compare with ipw or entropy_balancing."

@@ -79,7 +79,7 @@ def _log_loss(x: Floats, y: Floats, s: Floats, beta: Floats) -> tuple[float, flo
     odds = np.exp(-np.abs(index))  # of the less likely class, so it cannot overflow
     unlikely = odds / (1 + odds)
     positive = index > 0
-    miss = positive - y
+    miss = np.subtract(positive, y)
     loss = np.log1p(odds) + index * miss
     residual = miss + np.where(positive, -unlikely, unlikely)
     return s.sum(), float(s @ loss), (s * residual) @ x, gram(x, s * unlikely * (1 - unlikely))

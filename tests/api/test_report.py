@@ -42,6 +42,14 @@ def test_a_design_without_an_outcome_has_a_report(df, make, tmp_path):
     assert "Can t = 1 be compared" in page and "<h2>The effect" not in page
 
 
+def test_a_graph_is_drawn_and_its_code_runs(df, make, tmp_path):
+    result = cw.estimate(make(df, dag="x1 -> t -> y\nx1 -> y\nx2 -> t; x2 -> y"))
+    assert "The assumed causal graph" in result.report(tmp_path / "report.html").read_text()
+    scope = {"df": df}
+    exec(result.code(), scope)
+    assert scope["result"].study.dag == result.study.dag
+
+
 def test_a_failed_write_keeps_the_earlier_file(df, make, tmp_path, monkeypatch):
     result, path = cw.estimate(make(df, covariates=[]), "unadjusted"), tmp_path / "report.html"
     path.write_text("earlier")
