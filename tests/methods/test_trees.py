@@ -170,6 +170,17 @@ def test_confounding_alone_seldom_splits_the_tree_and_its_interval_covers():
     assert sum(tree["conf_low"][0] < 1 < tree["conf_high"][0] for tree in trees) >= 10
 
 
+def test_a_leafs_interval_counts_clusters_not_rows():
+    df = frame(300, 2, lambda df: 1.0).assign(site=np.arange(300))
+    once, copies = (
+        cw.estimate(study(rows, clusters="site"), "causal_tree").details("tree")["std_error"][0]
+        for rows in (df, pd.concat([df] * 9))
+    )
+    assert copies > 0.7 * once  # counting rows gives a third
+    with pytest.raises(cw.CausalError, match="has 9 clusters, too few to split"):
+        cw.estimate(study(df.assign(site=df.site % 9), clusters="site"), "causal_tree")
+
+
 def obeys(df, rule):
     """The rows that a rule describes, found by reading its words."""
     rows = pd.Series(True, df.index)

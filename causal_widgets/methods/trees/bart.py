@@ -21,12 +21,14 @@ from ...core.run import Run
 from ...core.sample import ArraySample
 from ...errors import LimitError
 from ...numerics.blocks import Floats
+from ...phrases import counted
 from .importance import importance_table
 
 if TYPE_CHECKING:
     from ...numerics.bart.model import Posterior
 
 MAX_ROWS = 200_000  # the time grows with the rows, to several minutes here
+MAX_CELLS = 40_000_000  # rows times columns, of which each running chain holds several copies
 _R_HAT_LIMIT = 1.1
 _RANKING_STEP = 5  # between the draws that rank the covariates
 _WATCHED_ROWS = 1_000  # whose average effect the convergence check follows
@@ -55,10 +57,11 @@ class BART(Method):
     propensity_model: Any = options.propensity_model("boosting")
 
     def _fit(self, sample: ArraySample, estimand: Estimand, run: Run) -> Fit:
-        if sample.n > MAX_ROWS:
+        columns = len(sample.encoding.flexible)
+        if sample.n > (most := min(MAX_ROWS, MAX_CELLS // max(columns, 1))):
             raise LimitError(
-                f"bart takes up to {MAX_ROWS:,} rows, not {sample.n:,}. Use causal_forest, or "
-                "take a sample with df.sample().",
+                f"With {counted(columns, 'numeric column')}, bart takes up to {most:,} rows, not "
+                f"{sample.n:,}. Use causal_forest, or take a sample with df.sample().",
                 argument="method",
             )
         learn = partial(self._learn, sample, run)

@@ -19,7 +19,9 @@ from ...core.nuisance import Nuisance
 from ...core.run import Run
 from ...core.sample import ArraySample
 from ...core.weighting import doubly_robust_score, propensity_weights
+from ...errors import EstimationError
 from ...numerics.blocks import Bools, Floats, Ints
+from ...phrases import counted
 from .rules import Path, Split, rule, split_between
 
 if TYPE_CHECKING:
@@ -50,6 +52,13 @@ class CausalTree(Method):
     outcome_model: Any = options.outcome_model("boosting")
 
     def _fit(self, sample: ArraySample, estimand: Estimand, run: Run) -> Fit:
+        if sample.clustered and min(sizes := sample.clusters_by_arm) < 2 * _FEWEST:
+            small = int(np.argmin(sizes))
+            raise EstimationError(
+                f"The arm {sample.arm(small)} has {counted(sizes[small], 'cluster')}, too few to "
+                f"split: causal_tree needs {2 * _FEWEST} in each arm. Use regression or aipw.",
+                argument="method",
+            )
         learn = partial(self._learn, sample, run)
         return learned_fit(
             self, sample, estimand, run, learn, propensity_model=self.propensity_model

@@ -38,6 +38,7 @@ class Inputs:
             scores[:, arm] = ridge(x)
             scores[rows, arm] = left_out
             ridges.append(ridge)
+        scores = _rounded(scores)
         knots = np.quantile(scores, _KNOTS, axis=0)
         wide = _widened(x, scores, knots)
         centre, scale = wide.mean(axis=0), wide.std(axis=0)
@@ -56,12 +57,17 @@ class Inputs:
 
     def __call__(self, x: Floats) -> tuple[Ints, Floats]:
         """The bins and the linear design of new rows, each with a row for each column."""
-        return self._encode(x, np.column_stack([score(x) for score in self.scores]))
+        return self._encode(x, _rounded(np.column_stack([score(x) for score in self.scores])))
 
     def _encode(self, x: Floats, scores: Floats) -> tuple[Ints, Floats]:
         design = (_widened(x, scores, self.knots) - self.centre) / self.scale
         design = np.clip(design, -self.limits, self.limits)
         return self.bins(np.column_stack([x, scores])), design.T.astype(np.float32, order="C")
+
+
+def _rounded(scores: Floats) -> Floats:
+    """BLAS can give equal rows scores that differ in their last bits. No cut may part them."""
+    return scores.astype(np.float32).astype(np.float64)
 
 
 def _widened(x: Floats, scores: Floats, knots: Floats) -> Floats:
