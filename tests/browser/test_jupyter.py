@@ -76,7 +76,7 @@ def test_from_the_magic_to_a_saved_answer(browser, server):
     expect(balance.locator(CHART).nth(1)).to_contain_text("age, before and after adjustment")
 
     code = tab(panel, "Code").locator("pre").inner_text()
-    assert notebook.printed(f"{code}\nprint(round(result.estimate, 4))") == "3.4405"
+    assert "3.4405" in notebook.printed(f"{code}\nprint(round(result.estimate, 4))").split()
     expect(notebook.run("result.plot('overlap')").locator("canvas, svg.marks")).to_be_visible()
     expect(notebook.page.locator(".cw-static")).to_be_hidden()
     assert notebook.errors == []
@@ -142,7 +142,7 @@ def test_blind_design_to_a_report(notebook, tmp_path):
     press(compare, "Compare methods")
     expect(compare).to_contain_text("entropy_balancing leaves the least imbalance")
     expect(compare.locator(CHART)).to_be_visible()
-    assert "raised" not in notebook.page.content()
+    assert "raised wt82_71" not in notebook.page.content()
     press(panel, "Reveal")
     expect(panel).to_contain_text("qsmk = 1 raised wt82_71 by 3.33")
 

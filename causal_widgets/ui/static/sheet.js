@@ -151,6 +151,12 @@ function save(name, content) {
   setTimeout(() => URL.revokeObjectURL(url), 60_000);
 }
 
+// Otherwise the notebook takes "d", "d" in a list as "delete the cell". The attribute must be on
+// the focused element itself: on an ancestor it comes too late.
+function keepKeys({ target }) {
+  if (target.closest?.(".cw-live")) target.setAttribute("data-lm-suppress-shortcuts", "true");
+}
+
 function render({ model, el }) {
   const view = uniqueId();
   let used = -Infinity;
@@ -164,9 +170,8 @@ function render({ model, el }) {
       model.send({ view, key: block.key, value });
     },
   };
-  // Without this attribute the notebook would take "d", "d" in a list as "delete the cell".
-  const root = h("div", { "data-lm-suppress-shortcuts": "true" });
-  root.className = "cw-sheet tex2jax_ignore mathjax_ignore";
+  const root = h("div", { class: "cw-sheet tex2jax_ignore mathjax_ignore" });
+  document.addEventListener("focusin", (globalThis.causalWidgetsKeys ??= keepKeys), true);
   root.addEventListener("focusin", (event) => {
     if (model.get("attentive") && !root.contains(event.relatedTarget)) model.send({ view });
   });
