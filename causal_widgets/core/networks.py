@@ -46,7 +46,7 @@ class NetworkMethod(Method):
     )
     learning_rate: float = options.number(0.01, "The size of a training step (Adam's).", low=1e-6)
     max_steps: int = options.integer(
-        5000, "Stop after this many steps, even if the held-out error is still falling.", low=500
+        10_000, "Stop after this many steps, even if the held-out error is still falling.", low=500
     )
     propensity_model: Any = options.propensity_model("boosting")
 

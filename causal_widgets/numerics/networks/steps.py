@@ -12,8 +12,8 @@ import optax
 from .model import Array, Parameters
 from .objective import Batch, Strengths, Terms, objective
 
-_ADAM = optax.scale_by_adam(b2=0.99)
-_ONE_THREAD = {"xla_cpu_multi_thread_eigen": False}  # so that sums keep their order
+# In single precision like all else here, whatever the user has set JAX's own to.
+_ADAM = optax.scale_by_adam(b1=np.float32(0.9), b2=np.float32(0.99))
 
 
 class Optimiser:
@@ -40,7 +40,7 @@ class Optimiser:
         return jax.device_get(mean), float(error)
 
 
-@partial(jax.jit, static_argnames=("terms", "turns"), compiler_options=_ONE_THREAD)
+@partial(jax.jit, static_argnames=("terms", "turns"))
 def _advance(
     state: Any,
     batches: Batch,

@@ -17,8 +17,10 @@ ROUND = 50  # steps in one compiled call; between rounds, the held-out rows are 
 WARM_UP = 6  # rounds over which the prior grows, so that no input is dropped before it is tried
 PATIENCE = 8  # rounds without a gain before stopping, or two passes over the rows if that is more
 
-_LARGE = 10_000  # rows, from which batches are larger
-_BATCH_BY_ARM = {False: 32, True: 128}
+# Rows from each arm in a step. XLA shares the sums of much larger batches among its threads, and
+# the result then depends on the number of cores.
+BATCH = 32
+
 _BLOWN_UP = 10  # times the error of each arm's mean
 _LEAST_NOISE = 1e-4
 
@@ -65,7 +67,7 @@ def train(
     curve = [(rows.error(rows.means), held_out.error(rows.means))]
     kept, last_gain = 0, WARM_UP
     least_gain = 0.5 / len(held_out.y)  # a quarter of a unit of log-likelihood
-    patience = max(PATIENCE, math.ceil(len(rows.y) / (ROUND * learner.batch)))
+    patience = max(PATIENCE, math.ceil(len(rows.y) / (ROUND * BATCH)))
     for done in range(1, math.ceil(recipe.max_steps / ROUND) + 1):
         check()
         latest, error = learner.advance(done, noise=min(held for _, held in curve))
@@ -94,7 +96,6 @@ class _Learner:
         from .steps import Optimiser
 
         self.rows, self.recipe, self.rng = rows, recipe, rng
-        self.batch = _BATCH_BY_ARM[len(rows.y) >= _LARGE]
         self.architecture = Architecture(
             inputs=rows.x.shape[1], width=recipe.width, layers=recipe.layers, binary=rows.binary
         )
@@ -115,7 +116,7 @@ class _Learner:
         from .objective import Batch, Strengths
 
         rows, recipe, variant = self.rows, self.recipe, self.recipe.variant
-        drawn, masks = rows.draw(self.rng, ROUND, self.batch), None
+        drawn, masks = rows.draw(self.rng, ROUND, BATCH), None
         if rows.dropout is not None:
             masks = dropout_masks(rows.dropout[drawn], recipe.layers + 1, recipe.width, self.rng)
         strengths = Strengths(
