@@ -187,7 +187,7 @@ def test_the_widest_network_is_the_same_on_any_number_of_cores():
     script = """
 from tests.numerics.test_networks import Variant, confounded, trained
 variant = Variant(distance="mmd", distance_weight=1.0)
-print(trained(confounded(200), width=256, max_steps=50, variant=variant).curve.tolist())
+print(trained(confounded(200), width=256, max_steps=500, variant=variant).curve.tolist())
 """
 
     def curve(cores):
