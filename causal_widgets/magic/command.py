@@ -19,6 +19,18 @@ from .syntax import parse
 
 @magics_class
 class CausalMagics(Magics):
+    def __init__(self, shell: Any) -> None:
+        super().__init__(shell)
+        self._cell: str | None = None  # the one that is running, if the front end names its cells
+        self._panels: dict[str, list[Panel]] = {}
+        shell.events.register("pre_run_cell", self._cell_started)
+
+    def _cell_started(self, info: Any) -> None:
+        """Close the panels whose output this run clears. An open one holds a copy of its frame."""
+        self._cell = info.cell_id
+        for panel in self._panels.pop(info.cell_id, ()):
+            panel.close()
+
     @no_var_expand  # a column may be called cost$x
     @line_cell_magic
     def causal(self, line: str, cell: str | None = None) -> Panel | None:
@@ -30,6 +42,8 @@ class CausalMagics(Magics):
             panel = _open(line, cell, shell.user_ns)
         except CausalError as error:
             raise UsageError(" ".join(str(error).splitlines())) from None
+        if self._cell:
+            self._panels.setdefault(self._cell, []).append(panel)
         _show_once(panel, shell)
         return panel
 

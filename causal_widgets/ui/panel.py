@@ -107,7 +107,8 @@ class Panel(ipywidgets.VBox):
     def close(self) -> None:
         """Stop any fit and remove the panel."""
         if "_sheets" in vars(self):
-            self._state.jobs.cancel()
+            with self._state.lock:
+                self._state.jobs.cancel()
             for part in self.children:
                 part.close()
         super().close()
@@ -218,6 +219,8 @@ class Panel(ipywidgets.VBox):
             self._skip_display = False
         elif is_terminal(get_ipython()):
             display({"text/plain": repr(self)}, raw=True)
+        elif self.comm is None:  # it has been closed
+            display(self._summary(), raw=True)
         else:
             display({**self._repr_mimebundle_(), "text/plain": ""}, raw=True)
             self._summaries.append(display(self._summary(), raw=True, display_id=True))

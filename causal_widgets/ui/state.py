@@ -131,6 +131,11 @@ class State:
 
     def restore(self, choices: Choices) -> None:
         """Take up an earlier specification and fit it again, as blind as the panel is now."""
+        if choices.data != self.choices.data:
+            frame = self.namespace.get(choices.data or "")
+            if not is_frame(frame):
+                raise SpecificationError("That row was fitted on a frame that is no longer here.")
+            self.load(frame, choices.data)
         self.choose(**vars(choices) | {"blind": self.choices.blind})
         self.start()
 

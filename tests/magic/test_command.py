@@ -1,5 +1,7 @@
+import gc
 import inspect
 import random
+import weakref
 
 import altair as alt
 import pytest
@@ -161,6 +163,15 @@ def test_an_assigned_panel_can_be_shown_again_and_has_a_summary_to_save(shell):
         shell.run_cell("p")
     html = output.outputs[1].data["text/html"]
     assert "raised y by" in html and 'src="data:image/svg+xml' in html
+
+
+def test_running_a_cell_again_frees_its_earlier_panel(shell):
+    panels = []
+    for cell in ("first", "second", "first"):
+        shell.run_cell(f"p = %causal {FULL}", cell_id=cell).raise_error()
+        panels.append(weakref.ref(shell.user_ns["p"]))
+    gc.collect()
+    assert [panel() is None for panel in panels] == [True, False, False]
 
 
 def test_a_terminal_gets_text(shell, monkeypatch):

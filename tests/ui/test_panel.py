@@ -213,6 +213,13 @@ def test_the_panel_follows_its_variable_unless_that_holds_other_data(df):
     assert (panel.treatment, panel.outcome, panel.covariates) == (None, "y", ["x1"])
 
 
+def test_a_row_is_never_restored_on_another_frame(df, make):
+    panel = cw.Panel(State.opened({"other": df.head(300)}, make(df)))
+    ui = Driver(panel).use("Run").use("Data", "other").use("Run").tab("Code")
+    assert "no longer here" in ui.use("Ledger row", "1").use("Restore").text
+    assert panel.ledger()["n"].tolist() == [600, 300]
+
+
 def test_the_graph_editor_changes_the_study(df):
     ui = Driver(cw.Panel(df, treatment="t", outcome="y")).use("Graph")
     (editor,) = ui.panel.children[1].children
