@@ -51,7 +51,7 @@ def gains(bins, values, fewest):
 @pytest.mark.parametrize("seed", range(2))
 def test_every_split_is_the_best_allowed_and_no_leaf_has_one(seed):
     bins, values = arrays(300, seed)
-    nodes = grow(bins, values, np.arange(300, dtype=np.uint32), 3, 4, np.random.default_rng(0))
+    nodes = grow(bins, values, 3, 4, np.random.default_rng(0))
     rows = {0: np.arange(300)}
     for node, (left, column, cut) in enumerate(nodes):
         found = gains(bins[rows[node]], values[rows[node]], 4)
@@ -64,14 +64,13 @@ def test_every_split_is_the_best_allowed_and_no_leaf_has_one(seed):
 
 def test_a_node_with_more_rows_than_a_count_holds_finds_the_step():
     bins, values = arrays(150_000, 0)
-    rows = np.arange(150_000, dtype=np.uint32)
-    root = grow(bins, values, rows, 3, 15_000, np.random.default_rng(0))[0]
+    root = grow(bins, values, 3, 15_000, np.random.default_rng(0))[0]
     assert root[1] == 0 and root[2] in (33, 34)  # the step is at 34.4
 
 
 def test_leaves_hold_the_means_of_the_filling_rows():
     bins, values = arrays(20_000, 1)
-    nodes = grow(bins, values, np.arange(200, dtype=np.uint32), 3, 5, np.random.default_rng(0))
+    nodes = grow(bins[:200], values[:200], 3, 5, np.random.default_rng(0))
     means = node_means(nodes, bins, values, np.arange(200, 20_000, dtype=np.uint32))
     leaves = np.array([leaf_of(nodes, row) for row in bins[200:]])
     for leaf in np.unique(leaves):

@@ -146,7 +146,7 @@ class _Estimator:
         return _Group(*summary, split, tuple(map(self.group, node.children, sides)))
 
     def _enough(self, rows: Ints) -> bool:
-        rows = rows[self.estimating[rows] & (self.sample.s[rows] > 0)]
+        rows = rows[self.estimating[rows]]
         arms = (self.unit[rows[self.sample.w[rows] == arm]] for arm in (0, 1))
         return all(np.count_nonzero(np.bincount(units)) >= _FEWEST for units in arms)
 

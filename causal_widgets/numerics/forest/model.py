@@ -98,7 +98,9 @@ def grow_forest(
         for half in halves[: bags - 2 * k]:
             for _ in range(2):
                 choosing, filling = halve(half, units, streams[k])
-                nodes = grow(binned, values, choosing, candidates, fewest, streams[k])
+                # A compact copy of its own rows stays in the processor's cache as a tree grows.
+                own = binned.take(choosing, axis=0), values.take(choosing, axis=0)
+                nodes = grow(*own, candidates, fewest, streams[k])
                 grown.append((nodes, node_means(nodes, binned, values, filling)))
         taken = np.zeros(len(y), np.uint8)
         taken[halves[0]] = 1

@@ -60,10 +60,16 @@ def fill(bins: Ints, rows: Ints, packed: Ints, columns: Ints, histogram: Ints) -
     for k in range(len(flat)):
         flat[k] = 0
     width = uint64(len(columns))
-    for i in range(len(rows)):
-        row, value = bins[rows[i]], packed[i]
+    for i in range(0, len(rows) - 1, 2):  # two rows at a time share the loop's overhead
+        one, other, first, second = bins[rows[i]], bins[rows[i + 1]], packed[i], packed[i + 1]
         for c in range(width):
-            flat[row[columns[c]] * width + c] += value
+            column = columns[c]
+            low, high = one[column] * width + c, other[column] * width + c
+            flat[low] += first
+            flat[high] += second
+    if len(rows) % 2:
+        for c in range(width):
+            flat[bins[rows[-1], columns[c]] * width + c] += packed[len(rows) - 1]
     for b in range(1, BINS):
         lower, upper = histogram[b - 1], histogram[b]
         for c in range(width):

@@ -35,7 +35,7 @@ def halve(rows: Ints, unit: Ints, rng: np.random.Generator) -> tuple[Ints, Ints]
 
 
 @kernel
-def partition(bins: Ints, rows: Ints, start: int, stop: int, column: int, cut: int) -> int:
+def _partition(bins: Ints, rows: Ints, start: int, stop: int, column: int, cut: int) -> int:
     """Move the rows that go left to the front of a range, without branches, and give their end."""
     middle, j = uint64(start), uint64(column)
     for i in range(uint64(start), uint64(stop)):
@@ -47,10 +47,26 @@ def partition(bins: Ints, rows: Ints, start: int, stop: int, column: int, cut: i
 
 
 @kernel
+def _partition_in_order(
+    bins: Ints, rows: Ints, spare: Ints, start: int, stop: int, column: int, cut: int
+) -> int:
+    """`_partition` with a second pass, which pays when the rows are then read many times over."""
+    middle, j = uint64(start), uint64(column)
+    for i in range(uint64(start), uint64(stop)):
+        row = rows[i]
+        rows[middle] = spare[i - middle] = row
+        middle += uint64(bins[row, j] <= cut)
+    for i in range(middle, uint64(stop)):
+        rows[i] = spare[i - middle]
+    return int(int64(middle))
+
+
+@kernel
 def grow(
-    bins: Ints, values: Floats, rows: Ints, candidates: int, fewest: int, rng: np.random.Generator
+    bins: Ints, values: Floats, candidates: int, fewest: int, rng: np.random.Generator
 ) -> Ints:
-    """Split until no node can be. `rows` is reordered."""
+    """Split the rows until no node can be."""
+    rows, spare = np.arange(len(bins)).astype(np.uint32), np.empty(len(bins), np.uint32)
     most = 2 * (len(rows) // (2 * fewest)) + 1
     nodes, pending = np.zeros((most, 3), np.int32), np.empty((most, 3), np.int64)
     columns = np.arange(bins.shape[1]).astype(np.uint32)
@@ -77,7 +93,7 @@ def grow(
         candidate, cut = best_cut(histogram, total, least, gains)
         if candidate < 0 or count + 2 > most:
             continue
-        middle = partition(bins, rows, start, stop, int64(columns[candidate]), cut)
+        middle = _partition_in_order(bins, rows, spare, start, stop, int64(columns[candidate]), cut)
         nodes[node, 0], nodes[node, 1], nodes[node, 2] = count, columns[candidate], cut
         for low, high in ((start, middle), (middle, stop)):
             pending[waiting, 0], pending[waiting, 1], pending[waiting, 2] = count, low, high
@@ -107,7 +123,7 @@ def descend(nodes: Ints, bins: Ints, rows: Ints, ranges: Ints) -> None:
         if left:
             start, stop = ranges[node, 0], ranges[node, 1]
             column, cut = int64(nodes[node, 1]), int64(nodes[node, 2])
-            middle = partition(bins, rows, start, stop, column, cut)
+            middle = _partition(bins, rows, start, stop, column, cut)
             ranges[left, 0], ranges[left, 1] = start, middle
             ranges[left + 1, 0], ranges[left + 1, 1] = middle, stop
 
