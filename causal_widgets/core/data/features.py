@@ -107,9 +107,12 @@ def require_within_limits(features: int, rows_in_memory: int) -> None:
 
 
 def without_collinear(encoding: Encoding, design_gram: Floats) -> Encoding:
-    """Mark the features that earlier ones explain. Returns `encoding` itself if there are none."""
+    """Mark the features that earlier ones explain. Returns `encoding` itself if there are none.
+
+    Once there are as many columns as rows, they explain any other by chance, so none is marked.
+    """
     kept = set(independent_columns(design_gram).tolist())
-    if len(kept) == encoding.width:
+    if len(kept) in (encoding.width, round(design_gram[0, 0])):
         return encoding
     features = tuple(
         replace(feature, role="redundant")

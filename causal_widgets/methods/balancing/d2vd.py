@@ -72,7 +72,7 @@ class D2VD(Method):
 
 def _candidates(encoding: Encoding) -> dict[int, Hashable]:
     """The columns of z to choose from, with their covariates. Those that the design leaves out as
-    redundant are among them: with more columns than rows, that is every column past the rows."""
+    redundant are among them, since a sum of two columns may be the sparser choice."""
     return {
         int(position): feature.variable
         for feature, position in zip(encoding.features, encoding.positions, strict=True)

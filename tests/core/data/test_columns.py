@@ -285,3 +285,12 @@ def test_terms_can_cross_labels_and_use_awkward_names(df, answer):
     renamed = df.rename(columns={"x1": "blood pressure"})
     terms = ["`blood pressure`:region", "np.exp(x4)"]
     assert answer(renamed, covariates=["blood pressure", "region"], terms=terms) == approx(expected)
+
+
+def test_columns_past_the_number_of_rows_are_not_called_redundant(make):
+    rng = np.random.default_rng(0)
+    wide = pd.DataFrame(rng.standard_normal((150, 200)))
+    wide["t"] = wide[199] + rng.logistic(size=150) > 0
+    wide["y"] = 3 * wide[199] + 0.1 * rng.standard_normal(150)
+    result = cw.estimate(make(wide, covariates=range(200)), "t_learner")
+    assert abs(result.estimate) < 1 < cw.estimate(result.study, "unadjusted").estimate
