@@ -134,5 +134,11 @@ MEMBERS = (
     Member("index model", "lines, and curves of a weighted sum of many columns", _index_model),
     Member("sparse terms", "a few curves, steps and their products", _sparse_terms),
     Member("Bayesian trees", "many steps and interactions", _bayesian_trees, standardised=False),
-    Member("boosting", "very many rows or columns", _boosting, capped=False, standardised=False),
+    Member(
+        "boosting",
+        "sums of curves, and very many rows",
+        _boosting,
+        capped=False,
+        standardised=False,
+    ),
 )
