@@ -19,7 +19,7 @@ from ..phrases import counted, percent
 MOST_CELLS = 2_000_000  # a larger frame is described from a sample of its rows
 FEWEST_ROWS = 300
 FEW_LEVELS = 20  # a number with more values than this is not said to have levels
-DASK_ROWS = 10_000
+HEAD_ROWS = 10_000  # looked at where reading every row would be slow
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ def describe_columns(frame: Any) -> list[ColumnInfo]:
 
 def id_like(frame: Any, names: Sequence[Hashable]) -> list[Hashable]:
     """Those of `names` whose values name the rows rather than describe them."""
-    rows = Source(frame).head(DASK_ROWS) if _is_dask(frame) else _only(frame, names).frame
+    rows = Source(frame).head(HEAD_ROWS) if _is_dask(frame) else _only(frame, names).frame
     wanted = set(names)
     return [name for name, values in rows.items() if name in wanted and _is_id(name, values)]
 
@@ -106,18 +106,20 @@ def _describe(name: Hashable, values: pd.Series, sampled: bool) -> ColumnInfo:
 
 
 def _is_id(name: Hashable, values: pd.Series) -> bool:
-    info = _describe(name, values.iloc[:DASK_ROWS], sampled=True)
-    if info.kind == "number":
+    if values.dtype == np.float64 and (np.modf(values.to_numpy()[:100])[0] > 0).any():
+        return False  # the usual case, at no cost
+    if kind_of(values) == "number":
         return Profile.of(NumberReader(0)(values.to_frame(0))).looks_like_id(name)
-    present = values.iloc[:DASK_ROWS].count()
-    return info.kind == "label" and info.levels > max(FEW_LEVELS, present / 2)
+    head = values.iloc[:HEAD_ROWS]
+    info = _describe(name, head, sampled=True)
+    return info.kind == "label" and info.levels > max(FEW_LEVELS, head.count() / 2)
 
 
 def _sample(frame: Any) -> tuple[pd.DataFrame, bool]:
     """Rows from all over the frame, or from the start of a Dask frame, and whether any are left."""
     most = max(MOST_CELLS // max(len(column_names(frame)), 1), FEWEST_ROWS)
     if _is_dask(frame):
-        return Source(frame).head(min(most, DASK_ROWS)), True
+        return Source(frame).head(min(most, HEAD_ROWS)), True
     if len(frame) <= most:
         return (frame if isinstance(frame, pd.DataFrame) else Source.of(frame).frame), False
     positions = np.sort(np.random.default_rng(0).choice(len(frame), most, replace=False))

@@ -57,7 +57,7 @@ def _blind(state: State) -> Block | None:
 
 def _invitation(state: State) -> Block | None:
     choices = state.choices
-    if state.jobs.current:
+    if state.jobs.current or state.error:
         return None
     if state.data is None:
         words = "Choose a frame. Load one into a variable first if the list is empty."

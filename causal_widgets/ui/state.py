@@ -69,6 +69,11 @@ class State:
         return self._outdated or now != then
 
     @property
+    def busy(self) -> bool:
+        """Whether a job is running, which starting another would end."""
+        return self.jobs.current is not None
+
+    @property
     def frame_name(self) -> str:
         return self.choices.data or "df"
 

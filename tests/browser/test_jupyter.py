@@ -182,6 +182,7 @@ def test_users_text_is_shown_and_never_run(notebook):
 
 def test_keyboard_alone_at_700_pixels_in_notebook_7(browser, server):
     notebook = opened(browser, server, app="notebook", width=700)
+    notebook.errors.clear()  # Notebook's own, from before there was a panel
     panel, keys = notebook.panel("%causal df"), notebook.page.keyboard
     cells = notebook.page.locator(".jp-Cell").count()
     field(panel, "Data").focus()

@@ -122,6 +122,7 @@ def test_cancel_acts_at_once_and_the_late_result_is_dropped(trial, fitted):
     fitted.use("Method", "trial").use("Run", wait=False)
     assert trial.started.wait(60)
     assert [b["share"] for _, b in fitted.blocks() if b["kind"] == "progress"] == [0.25]
+    assert fitted["Download report"]["disabled"]
     fitted.use("Cancel")
     assert "Cancelled" in fitted.text and "Cancel" not in fitted
     trial.release.set()

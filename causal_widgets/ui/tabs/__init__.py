@@ -58,7 +58,7 @@ def _report_button(state: State, result: Result) -> Block:
             lambda html: state.hand_over("report.html", html),
         )
 
-    return blocks.button("Download report", write, "link end")
+    return blocks.button("Download report", write, "link end", disabled=state.busy)
 
 
 def _content(state: State, name: str) -> list[Block | None]:

@@ -35,7 +35,7 @@ def compare_tab(state: State) -> list[Block | None]:
                 placeholder="A quick set that suits the study",
                 style="grow",
             ),
-            blocks.button("Compare methods", lambda: _compare(state)),
+            blocks.button("Compare methods", lambda: _compare(state), disabled=state.busy),
             key="compare",
         ),
         _outcome(state, "comparison", lambda found: _comparison(state, found)),
@@ -97,7 +97,7 @@ def _rehearsal_controls(state: State) -> Block:
             "row bottom",
             entry("Effect to plant", "effect"),
             entry("Repeats", "repeats", "200"),
-            blocks.button("Rehearse", lambda: _rehearse(state)),
+            blocks.button("Rehearse", lambda: _rehearse(state), disabled=state.busy),
         ),
         key="rehearse",
     )
