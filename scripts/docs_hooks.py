@@ -51,18 +51,18 @@ def api_reference() -> Iterator[str]:
             cw.CausalWarning,
         )
         yield f"## {title}\n"
-        yield f"`{title}{_signature(thing)}`\n" if made_by_users else ""
+        yield f"`{title}{signature(thing)}`\n" if made_by_users else ""
         yield _prose(thing) + "\n"
         for name, member in vars(thing).items() if inspect.isclass(thing) else ():
             if not name.startswith("_") and (
                 inspect.isfunction(member) or isinstance(member, property)
             ):
-                call = _signature(member) if inspect.isfunction(member) else ""
+                call = signature(member) if inspect.isfunction(member) else ""
                 yield f"- `.{name}{call}`: {' '.join(_prose(member).split())}"
         yield ""
 
 
-def _signature(function: Any) -> str:
+def signature(function: Any) -> str:
     parameters = inspect.signature(function).parameters.values()
     bare = [p.replace(annotation=p.empty) for p in parameters if p.name != "self"]
     return str(inspect.Signature(bare))

@@ -12,11 +12,9 @@ from ..errors import SpecificationError
 from ..phrases import counted, did_you_mean
 from .check import Check
 from .data.prepare import Prepared, prepare
-from .data.roles import MISSING_RULES, Roles, check_against_graph, resolve_roles
+from .data.roles import Roles, check_against_graph, resolve_roles
 from .data.source import Source
 from .options import as_tuple
-
-__all__ = ["DEFAULTS", "MISSING_RULES", "Study", "flow_table"]
 
 
 class Study:

@@ -10,9 +10,10 @@ from typing import Any
 from IPython.core.completer import CompletionContext, SimpleCompletion, context_matcher
 
 from ..api.columns import column_names
+from ..core.data.roles import MISSING_RULES
 from ..core.estimands import ESTIMANDS
 from ..core.method import options_of
-from ..core.study import MISSING_RULES, Study
+from ..core.study import Study
 from ..errors import CausalError
 from ..methods import registry
 from ..ui.data import Namespace, is_model, variables

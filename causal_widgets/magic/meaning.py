@@ -13,10 +13,11 @@ from pandas.api.types import is_scalar
 
 from ..api.dag import DAG
 from ..api.estimate import checked_seed, resolve_estimand
+from ..core.data.roles import MISSING_RULES
 from ..core.data.source import Source, is_frame
 from ..core.method import Method, options_of
 from ..core.options import Option, as_tuple
-from ..core.study import MISSING_RULES, Study
+from ..core.study import Study
 from ..errors import SpecificationError
 from ..methods import registry
 from ..phrases import did_you_mean, listing, quoted

@@ -14,6 +14,7 @@ from .style import (
     arm_color,
     finish,
     in_given_order,
+    label_rows,
     reference_line,
     worst_rows,
 )
@@ -30,14 +31,7 @@ def love_plot(table: pd.DataFrame, threshold: float) -> alt.LayerChart:
     worst, cut = worst_rows(ranked)
     data, order = in_given_order(worst)
     picked = alt.selection_point(name=SELECTION, fields=["variable"], toggle=False, empty=False)
-    base = alt.Chart(data).encode(
-        y=alt.Y(
-            "label:N",
-            sort=order,
-            title=None,
-            axis=alt.Axis(ticks=False, domain=False, labelPadding=8),
-        )
-    )
+    base = alt.Chart(data).encode(y=label_rows(order))
     band = (
         base.mark_bar(color=GREY, cursor="pointer")
         .encode(
@@ -129,12 +123,7 @@ def population_plot(table: pd.DataFrame) -> alt.LayerChart:
         alt.Chart(data)
         .mark_bar(color=GREEN, size=10)
         .encode(
-            y=alt.Y(
-                "label:N",
-                sort=order,
-                title=None,
-                axis=alt.Axis(ticks=False, domain=False, labelPadding=8),
-            ),
+            y=label_rows(order),
             x=alt.X(
                 "difference:Q",
                 title="Analysed population less the whole frame, in standard deviations",

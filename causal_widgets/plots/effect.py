@@ -5,7 +5,7 @@ from __future__ import annotations
 import altair as alt
 import pandas as pd
 
-from .style import BLUE, WIDTH, finish, in_given_order, reference_line
+from .style import BLUE, WIDTH, finish, in_given_order, label_rows, reference_line
 
 
 def interval_plot(
@@ -14,12 +14,7 @@ def interval_plot(
     """A row for each `label`, with its `estimate`, `conf_low` and `conf_high`."""
     data, order = in_given_order(table[["label", "estimate", "conf_low", "conf_high"]].dropna())
     base = alt.Chart(data).encode(
-        y=alt.Y(
-            "label:N",
-            sort=order,
-            title=None,
-            axis=alt.Axis(ticks=False, domain=False, labelPadding=8),
-        ),
+        y=label_rows(order),
         tooltip=[
             alt.Tooltip("label:N", title="Group"),
             alt.Tooltip("estimate:Q", title="Estimate", format=",.4~r"),

@@ -75,6 +75,12 @@ def in_given_order(table: pd.DataFrame) -> tuple[pd.DataFrame, alt.EncodingSortF
     return table.assign(position=range(len(table))), alt.EncodingSortField("position", op="min")
 
 
+def label_rows(order: alt.EncodingSortField) -> alt.Y:
+    """A row for each `label`, in the order that `in_given_order` gave."""
+    axis = alt.Axis(ticks=False, domain=False, labelPadding=8)
+    return alt.Y("label:N", sort=order, title=None, axis=axis)
+
+
 def worst_rows(table: pd.DataFrame) -> tuple[pd.DataFrame, str]:
     """The top of a table that is sorted worst first, and words that say so if it was cut."""
     cut = f"The {MOST_ROWS} largest of {len(table):,}. " if len(table) > MOST_ROWS else ""
