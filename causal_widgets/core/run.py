@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ..errors import Cancelled
-from ..numerics.threads import thread_count
+from ..numerics.threads import threads_for
 
 T = TypeVar("T")
 Item = TypeVar("Item")
@@ -85,7 +85,8 @@ class Run:
         abandoned = threading.Event()
         context = copy_context()
         context.run(_abandoned.set, abandoned)
-        pool = ThreadPoolExecutor(thread_count(), thread_name_prefix="causal-widgets")
+        items = list(items)
+        pool = ThreadPoolExecutor(threads_for(len(items)), thread_name_prefix="causal-widgets")
         try:
             futures = [pool.submit(context.copy().run, self._run_task, task, i) for i in items]
             while True:

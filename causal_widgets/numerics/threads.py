@@ -25,6 +25,18 @@ def thread_count() -> int:
     return max(1, min([cpu_count(), *(int(text) for text in settings if text.isdigit())]))
 
 
+def threads_for(tasks: int) -> int:
+    """How many threads to give some tasks of like size.
+
+    Five tasks on two threads leave a core idle for the last; on three threads, the cores share
+    the odd one. That is done only when all the cores are ours anyway.
+    """
+    from joblib import cpu_count
+
+    threads = thread_count()
+    return threads + (tasks % threads if threads == cpu_count() and tasks < 4 * threads else 0)
+
+
 @cache
 def _pools(module: str) -> ThreadpoolController:
     import_module(module)  # a controller sees only the libraries that are loaded
