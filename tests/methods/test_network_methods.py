@@ -185,7 +185,7 @@ def test_running_out_of_steps_is_reported():
 
 def test_threads_and_jaxs_precision_setting_change_nothing(monkeypatch):
     expected = effects(fitted(TARNet(**QUICK)))
-    monkeypatch.setattr("causal_widgets.core.run.thread_count", lambda: 3)
+    monkeypatch.setattr("causal_widgets.core.run.threads_for", lambda tasks: 3)
     assert effects(cw.estimate(study(frame()), TARNet(**QUICK))).equals(expected)
     before = jax.config.jax_enable_x64
     jax.config.update("jax_enable_x64", True)

@@ -70,7 +70,7 @@ def test_a_pickled_result_predicts_the_same(method):
 def test_threads_change_nothing(method, monkeypatch):
     found = []
     for threads in (1, 3):
-        monkeypatch.setattr(run_module, "thread_count", lambda count=threads: count)
+        monkeypatch.setattr(run_module, "threads_for", lambda tasks, count=threads: count)
         result = cw.estimate(study(frame(300, 2)), method)
         found.append(pd.concat([result.unit_effects(), result.unit_effects(frame(40, 3))]))
     pd.testing.assert_frame_equal(*found, check_exact=True)
