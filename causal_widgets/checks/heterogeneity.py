@@ -46,7 +46,8 @@ class Evidence:
     sample: ArraySample
     predicted: Floats
     score: Floats
-    precision: Floats  # of the score, up to a constant
+    surprise: Floats  # the treatment less its propensity
+    unexplained: Floats  # the outcome less its expectation, given the covariates alone
     folds: Ints
 
     @classmethod
@@ -58,12 +59,13 @@ class Evidence:
         )
         assert models is not None and effects is not None
         propensity_weights(sample, "ate", models.propensity)  # refuses scores of 0 and 1
-        e = sample.values(models.propensity)
+        e, control, treated = (sample.values(m) for m in (models.propensity, *models.outcomes) if m)
         return cls(
             sample=sample,
             predicted=effects.own.effect,
             score=sample.values(lambda block: doubly_robust_score(models, block)),
-            precision=e * (1 - e),
+            surprise=sample.w - e,
+            unexplained=sample.y - (e * treated + (1 - e) * control),
             folds=np.unique(effects.folds, return_inverse=True)[1],
         )
 
@@ -97,14 +99,20 @@ class Evidence:
 
     @cached_property
     def _plain_slope(self) -> tuple[float, Floats]:
-        """The slope and its influence. Weighting by precision keeps a few rows with extreme
-        propensities from deciding it, and leaves both 0 and 1 with their meanings."""
-        weights = self.share * self.precision
-        x, y = (self.within_folds(values, weights) for values in (self.priority, self.score))
-        if not (spread := weights @ x**2):
-            return 0.0, x * 0
-        slope = float(weights @ (x * y) / spread)
-        return slope, self.precision * x * (y - slope * x) / spread
+        """The slope and its influence, by Robinson's regression of residuals on residuals.
+
+        Regressing the scores instead lets a few extreme propensities decide the slope, and
+        mistakes errors that scores and predictions share, where overlap is poor, for variation.
+        """
+        weights = self.share * self.surprise**2
+        x = self.surprise * self.within_folds(self.priority, weights)
+        if not (spread := self.share @ x**2):
+            return 0.0, x
+        pull = np.bincount(self.folds, self.share * self.surprise * self.unexplained)
+        common = pull / np.bincount(self.folds, weights).clip(np.finfo(float).tiny)
+        y = self.unexplained - self.surprise * common[self.folds]
+        slope = float(self.share @ (x * y) / spread)
+        return slope, x * (y - slope * x) / spread
 
     @cached_property
     def widening(self) -> float:
