@@ -5,12 +5,13 @@ from __future__ import annotations
 import altair as alt
 import pandas as pd
 
-from .style import BLUE, GREY, WIDTH, finish, in_given_order
+from .style import BLUE, GREY, WIDTH, finish, in_given_order, label_rows
 
 
 def members_plot(table: pd.DataFrame) -> alt.LayerChart:
     """A bar for each `member`, with its `weight`, its `r_loss` and what it `suits`."""
-    data, order = in_given_order(table.sort_values("weight", ascending=False, kind="stable"))
+    ranked = table.sort_values("weight", ascending=False, kind="stable")
+    data, order = in_given_order(ranked.rename(columns={"member": "label"}))
     base = alt.Chart(data).encode(
         x=alt.X(
             "weight:Q",
@@ -18,14 +19,9 @@ def members_plot(table: pd.DataFrame) -> alt.LayerChart:
             scale=alt.Scale(domain=[0, 1]),
             axis=alt.Axis(format=".0%", tickCount=5),
         ),
-        y=alt.Y(
-            "member:N",
-            sort=order,
-            title=None,
-            axis=alt.Axis(ticks=False, domain=False, labelPadding=8),
-        ),
+        y=label_rows(order),
         tooltip=[
-            alt.Tooltip("member:N", title="Member"),
+            alt.Tooltip("label:N", title="Member"),
             alt.Tooltip("suits:N", title="Suits"),
             alt.Tooltip("weight:Q", title="Weight", format=".1%"),
             alt.Tooltip("r_loss:Q", title="Held-out error (R loss)", format=",.4~r"),

@@ -5,7 +5,7 @@ import pytest
 import causal_widgets as cw
 from causal_widgets.errors import EstimationError
 from causal_widgets.methods import CoarsenedMatching
-from tests.matching_data import frame, study
+from tests.methods.matching.plain import frame, study
 
 
 def by_hand(df, keys):

@@ -8,8 +8,8 @@ import pytest
 import causal_widgets as cw
 from causal_widgets.errors import EstimationError, LimitError, SpecificationError
 from causal_widgets.methods import KernelMatching, NearestMatching, PairMatching
-from tests import matching_data as plain
-from tests.matching_data import frame, study
+from tests.methods.matching import plain
+from tests.methods.matching.plain import frame, study
 
 ON_A_DISTANCE = ["nearest_matching", "pair_matching", "kernel_matching"]
 NAMES = [*ON_A_DISTANCE, "exact_matching", "coarsened_matching"]

@@ -9,8 +9,8 @@ import causal_widgets as cw
 from causal_widgets.errors import EstimationError, LimitError, SpecificationError
 from causal_widgets.methods import KernelMatching, NearestMatching
 from causal_widgets.methods.matching import nearest
-from tests import matching_data as plain
-from tests.matching_data import frame, study
+from tests.methods.matching import plain
+from tests.methods.matching.plain import frame, study
 
 every_estimand = pytest.mark.parametrize("estimand", ["ate", "att", "atc"])
 

@@ -7,8 +7,8 @@ import pytest
 import causal_widgets as cw
 from causal_widgets.errors import EstimationError, LimitError
 from causal_widgets.methods import PairMatching
-from tests import matching_data as plain
-from tests.matching_data import frame, study
+from tests.methods.matching import plain
+from tests.methods.matching.plain import frame, study
 
 every_distance = pytest.mark.parametrize("distance", ["propensity", "logit", "mahalanobis"])
 CONSTRAINTS = [{}, {"caliper": 0.4}, {"exact": ["half"]}, {"caliper": 0.8, "exact": ["half"]}]
