@@ -1,4 +1,4 @@
-"""How near each method's unit effects come to the truth, beside EconML's if it is installed.
+"""How near each method's unit effects come to the truth, beside those of the installed peers.
 
     python -m benchmarks.accuracy --data DIR --suites ihdp acic --sets 1 2 3 --jobs 2
 
@@ -89,12 +89,33 @@ def econml_forest(problem: Problem) -> Answer:
     return _peer(model, problem)
 
 
+def per_arm_gp(problem: Problem) -> Answer:
+    """scikit-learn's Gaussian process in each arm, with one length scale, tuned on 1,000 rows."""
+    from sklearn.gaussian_process import GaussianProcessRegressor
+    from sklearn.gaussian_process.kernels import RBF, WhiteKernel
+
+    (train, test), means = _standardised(problem), []
+    for arm in (problem.train.t == 0, problem.train.t == 1):
+        x, y = train[arm], problem.train.y[arm].to_numpy()
+        kernel = 1.0 * RBF(np.sqrt(x.shape[1])) + WhiteKernel(0.1)
+        kernel = GaussianProcessRegressor(kernel, normalize_y=True).fit(x[:1000], y[:1000]).kernel_
+        model = GaussianProcessRegressor(kernel, normalize_y=True, optimizer=None).fit(x, y)
+        means.append(model.predict(np.vstack([train, test])))
+    own, held_out = np.split(means[1] - means[0], [len(train)])
+    return held_out, float(own.mean())
+
+
 def _peer(model: Any, problem: Problem) -> Answer:
-    both = pd.concat([problem.train[problem.covariates], problem.test])
-    x = pd.get_dummies(both).to_numpy(dtype=np.float64)
-    train, test = np.split((x - x.mean(axis=0)) / x.std(axis=0).clip(1e-12), [len(problem.train)])
+    train, test = _standardised(problem)
     model.fit(problem.train.y.to_numpy(), problem.train.t.to_numpy(), X=train)
     return model.effect(test), float(model.effect(train).mean())
+
+
+def _standardised(problem: Problem) -> list[Floats]:
+    """The fitted rows' covariates, and the held-out rows'."""
+    both = pd.concat([problem.train[problem.covariates], problem.test])
+    x = pd.get_dummies(both).to_numpy(dtype=np.float64)
+    return np.split((x - x.mean(axis=0)) / x.std(axis=0).clip(1e-12), [len(problem.train)])
 
 
 def contenders() -> dict[str, Callable[[Problem], Answer]]:
@@ -104,6 +125,7 @@ def contenders() -> dict[str, Callable[[Problem], Answer]]:
         for name, method in registry.METHODS.items()
         if method.supports.unit_effects and not registry.missing_extra(method)
     }
+    found["per_arm_gp"] = per_arm_gp
     if find_spec("econml"):
         found |= {"econml_x_learner": econml_x_learner, "econml_forest": econml_forest}
     return found
