@@ -16,8 +16,8 @@ from ..check import Check
 from ..sample import ArraySample, Layout, Sample
 from . import features as choose
 from .arms import arm_reader
+from .disguised import refuse_disguised
 from .encoding import Encoding, Feature
-from .labels import refuse_disguised
 from .profile import Profile
 from .readers import (
     LabelReader,

@@ -18,6 +18,7 @@ from ...errors import DataError
 from ...numerics.blocks import Floats
 from ...phrases import quoted
 from . import labels
+from .disguised import refuse_disguised
 
 UNSEEN = -1.0  # the code of a label that is not among a reader's levels
 
@@ -94,7 +95,7 @@ class NumberReader:
 
 @dataclass(frozen=True)
 class LabelReader:
-    """Reads labels, whatever their case and outer spaces."""
+    """Reads labels, whatever their case, spaces and encoding."""
 
     name: Hashable
     levels: tuple[Any, ...]
@@ -128,7 +129,7 @@ def label_reader(name: Hashable, survey: Survey, argument: str) -> LabelReader:
     groups = [values for key, values in spellings.items() if key not in blanks]
     if merged := [" = ".join(map(repr, values[:4])) for values in groups if len(values) > 1]:
         notes.append(
-            f"In {name!r}, labels that differ only by case or outer spaces were merged: "
+            f"In {name!r}, labels that differ only by case, spaces or encoding were merged: "
             f"{'; '.join(merged[:4])}."
         )
     levels = sorted((labels.plain(values[0]) for values in groups), key=labels.order)
@@ -151,7 +152,7 @@ def covariate_reader(name: Hashable, survey: Survey, argument: str, *, as_labels
         not isinstance(value, str) or value.strip().isdigit() for value in survey.counts
     )
     if not coded:
-        labels.refuse_disguised(name, survey.counts, argument)
+        refuse_disguised(name, survey.counts, argument)
     return label_reader(name, survey, argument)
 
 
@@ -168,7 +169,7 @@ def quantity_reader(name: Hashable, survey: Survey, argument: str) -> Reader:
     reader = label_reader(name, survey, argument)
     if reader.levels and (pair := labels.known_pair(reader.levels)):
         return reader.keeping(pair)
-    labels.refuse_disguised(name, survey.counts, argument)
+    refuse_disguised(name, survey.counts, argument)
     raise DataError(
         f"Column {name!r} must hold numbers or yes and no, but holds {quoted(reader.levels)}. "
         f"Mark the event that matters, such as df[{name!r}] == {(*reader.levels, 'yes')[0]!r}.",

@@ -1,6 +1,8 @@
 """NHEFS saved as people save files, and read back with a plain pandas call."""
 
 import io
+import re
+import unicodedata
 
 import pandas as pd
 import pytest
@@ -72,6 +74,59 @@ def test_csv_gives_the_cause_and_a_fix_that_works(clean, save, message, fix):
     with pytest.raises(cw.CausalError, match=message):
         effect(read(save(clean)))
     assert effect(read(save(clean), **fix)) == pytest.approx(effect(clean))
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda x: f"{x:.2f}".replace("-", "−"),
+        lambda x: f"({-x:,.2f})" if x < 0 else f"{x:,.2f}",
+        lambda x: f"$ ({-x:,.2f})" if x < 0 else f"$ {x:,.2f}",
+        lambda x: f"{-x:.2f}-" if x < 0 else x,
+        lambda x: f"{x:,.2f} €".translate(str.maketrans(",.", ".,")),
+        lambda x: f"{x:,.2f}".translate(str.maketrans(",.-", "\u00a0,−")),
+        lambda x: f"{x:,.2f}".replace(",", "'"),
+        lambda x: f"{x:.6e}".replace("-", "−", x < 0),
+        lambda x: f"{x:.2f}%",
+    ],
+    ids=[
+        *("minus sign", "brackets", "accounting", "trailing minus among numbers", "euros"),
+        *("French", "Swiss", "exponent", "percent"),
+    ],
+)
+def test_the_fix_for_formatted_numbers_gives_them_back(clean, write):
+    amounts = (clean.wt82_71 * 100).round(2)
+    df = clean.assign(wt82_71=amounts.map(write, na_action="ignore"))
+    with pytest.raises(cw.CausalError, match="numbers stored as text") as refusal:
+        effect(df)
+    example, fix = re.search(
+        r"such as (.+?)\. C.*(pd\.to_numeric.*)\.$", str(refusal.value)
+    ).groups()
+    assert pd.isna(pd.to_numeric(eval(example), errors="coerce"))
+    pd.testing.assert_series_equal(eval(fix, {"pd": pd, "df": df}).astype(float), amounts)
+
+
+@pytest.mark.parametrize(
+    "retype",
+    [
+        lambda label: unicodedata.normalize("NFD", label),
+        lambda label: label.replace(" ", "\u00a0"),
+        lambda label: label.replace(" ", "  "),
+        lambda label: label.replace("'", "’"),
+        lambda label: label.replace("e", "ｅ"),
+        lambda label: "\ufeff" + label,
+    ],
+    ids=["accents", "no-break space", "two spaces", "apostrophe", "full width", "invisible"],
+)
+def test_labels_that_look_the_same_are_the_same(clean, retype):
+    places = clean.sex.map({"Male": "Côte d'Ivoire", "Female": "São Tomé e Príncipe"})
+    mixed = places.mask(clean.index % 3 == 0, places.map(retype, na_action="ignore"))
+    assert effect(clean.assign(sex=mixed)) == pytest.approx(effect(clean))
+
+
+def test_a_superscript_is_not_a_digit(clean):
+    sizes = clean.sex.map({"Male": "size 10²", "Female": "size 102"})
+    assert effect(clean.assign(sex=sizes)) == pytest.approx(effect(clean))
 
 
 def test_excel(clean, tmp_path):

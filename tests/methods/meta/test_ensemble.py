@@ -44,7 +44,7 @@ def test_finds_the_members_that_suit_the_surface(shape, suited):
     found = cloudpickle.loads(cloudpickle.dumps(result)).unit_effects(new)["effect"]
     assert np.sqrt(np.mean((found - new.effect) ** 2)) < 0.3 * new.effect.std()
     (drawn,) = members_plot(members).to_dict()["datasets"].values()
-    assert (drawn[0]["member"], drawn[0]["weight"]) == (weights.idxmax(), weights.max())
+    assert (drawn[0]["label"], drawn[0]["weight"]) == (weights.idxmax(), weights.max())
 
 
 def test_a_rows_outcome_reaches_neither_its_members_nor_its_weights(monkeypatch):
