@@ -46,6 +46,11 @@ def number(value: float, precision: float | None = None) -> str:
     return f"{value:z,.{decimals}f}"
 
 
+def effect_unit(binary: bool) -> tuple[int, str]:
+    """What an effect is multiplied by in a sentence, and the words that then follow it."""
+    return (100, " percentage points") if binary else (1, "")
+
+
 def percent(share: float) -> str:
     """A share as a percentage that never rounds a few to none, or most to all."""
     if 0 < share < 0.001:

@@ -160,7 +160,8 @@ def _columns(study: Study) -> list[str]:
         "about",
         *effect,
         "worst_smd",
-        "effective_size",
+        "effective_treated",
+        "effective_controls",
         "n",
         "checks",
         "seconds",
@@ -180,7 +181,8 @@ def _summary_row(entry: _Entry) -> dict[str, Any]:
     return row | {
         "about": who(analysis),
         "worst_smd": round(float(np.abs(after.to_numpy()).max(initial=0)), 6),
-        "effective_size": float(analysis.weight_summary.effective_sizes.sum()),
+        "effective_treated": float(analysis.weight_summary.effective_sizes[1]),
+        "effective_controls": float(analysis.weight_summary.effective_sizes[0]),
         "n": sum(analysis.used),
         "checks": next(status for status in ("fail", "warn", "ok") if status in statuses),
     }
@@ -205,8 +207,9 @@ def _verdict(table: pd.DataFrame, entries: list[_Entry]) -> str:
 
 def _about_one_population(who: object, rows: pd.DataFrame) -> str:
     if "estimate" not in rows:
-        best = rows.assign(key=rows["worst_smd"].round(2)).sort_values(
-            ["key", "effective_size"], ascending=[True, False]
+        noise = 1 / rows["effective_treated"] + 1 / rows["effective_controls"]
+        best = rows.assign(key=rows["worst_smd"].round(2), noise=noise).sort_values(
+            ["key", "noise"]
         )
         name, smd = best.iloc[0][["method", "worst_smd"]]
         return f"for {who}, {name} leaves the least imbalance (worst SMD {smd:.2f})"

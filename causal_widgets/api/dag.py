@@ -27,6 +27,7 @@ from .finding import Finding
 from .pages import chart_image
 
 if TYPE_CHECKING:
+    from ..core.study import Study
     from ..plots.style import Chart
 
 MOST_SETS = 1_000
@@ -201,6 +202,11 @@ class DAG:
             return chart_image(self.plot(), described)
         except LimitError as error:
             return f"<p>{escape(str(error))}</p>"
+
+
+def study_dag(study: Study) -> DAG:
+    """The graph of a study that has one, which may have been given as text."""
+    return study.dag if isinstance(study.dag, DAG) else DAG(study.dag)
 
 
 def _test_plot(table: pd.DataFrame) -> Chart:

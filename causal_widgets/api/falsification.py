@@ -25,7 +25,6 @@ from ..phrases import counted, number
 from .analysis import Analysis
 from .estimate import fit_method
 from .finding import Finding
-from .progress import progress_bar
 
 if TYPE_CHECKING:
     from ..plots.style import Chart
@@ -42,7 +41,7 @@ class NegativeControl(Finding):
     """The estimated effect on an outcome that the treatment cannot change."""
 
 
-def placebo(analysis: Analysis, repeats: int) -> Placebo:
+def placebo(analysis: Analysis, repeats: int, run: Run) -> Placebo:
     real = contrast(analysis.means).estimate
     if isinstance(repeats, bool) or not isinstance(repeats, Integral) or repeats < 1:
         raise SpecificationError(
@@ -53,10 +52,8 @@ def placebo(analysis: Analysis, repeats: int) -> Placebo:
             f"repeats is {repeats:,}; the limit is {MAX_REPEATS:,}.", argument="repeats"
         )
     sample = in_memory(analysis.sample, "placebo")
-    with progress_bar() as progress:
-        run = analysis.later(progress)
-        refit = partial(_shuffled_fit, analysis, sample, run)
-        table = pd.DataFrame(run.map(refit, range(1, repeats + 1), "Shuffling the treatment"))
+    refit = partial(_shuffled_fit, analysis, sample, run)
+    table = pd.DataFrame(run.map(refit, range(1, repeats + 1), "Shuffling the treatment"))
     if len(failed := table[table["note"] != ""]) == repeats:
         raise EstimationError(
             f"{analysis.method.name} failed on every shuffle. {failed['note'].iloc[0]}",
@@ -110,7 +107,7 @@ def _placebo_chart(table: pd.DataFrame, real: float, axis: str) -> Chart:
     return placebo_plot(table, real, axis)
 
 
-def negative_control(analysis: Analysis, outcome: Hashable) -> NegativeControl:
+def negative_control(analysis: Analysis, outcome: Hashable, run: Run) -> NegativeControl:
     study = analysis.study
     name = study._source.require(outcome, "outcome")
     sample = _with_outcome(analysis, name)
@@ -119,9 +116,8 @@ def negative_control(analysis: Analysis, outcome: Hashable) -> NegativeControl:
         raise SpecificationError(
             f"Column {name!r} is constant in the study's rows. Pick another.", argument="outcome"
         )
-    with progress_bar() as progress:
-        run = Run(seed=analysis.run.seed, progress=progress)
-        fit = fit_method(analysis.method, sample, analysis.estimand, run)
+    apart = Run(seed=run.seed, progress=run.progress, cancel=run.cancel)  # keeps none of its fits
+    fit = fit_method(analysis.method, sample, analysis.estimand, apart)
     assert fit.means is not None
     found = contrast(fit.means)
     rows = sample.n - sum(count for _, count in fit.left_out)

@@ -16,7 +16,7 @@ from ..core.sample import Column
 from ..errors import SpecificationError
 from ..numerics.blocks import Floats, Ints
 from ..numerics.threads import serial_blas
-from ..phrases import number
+from ..phrases import effect_unit, number
 from .analysis import Analysis
 from .finding import Finding
 from .unit_effects import require_unit_effects
@@ -87,11 +87,12 @@ def _verdict(found: Evidence, table: pd.DataFrame) -> str:
             f"The effect varies between rows ({test}), but the data are too noisy to say how far "
             "apart the highest and the lowest ranked are."
         )
-    width = gap["conf_high"] - gap["conf_low"]
-    low, high = (number(rows["estimate"][QUINTILES[k]], width) for k in (0, -1))
+    factor, unit = effect_unit(found.sample.binary_outcome)
+    width = factor * (gap["conf_high"] - gap["conf_low"])
+    low, high = (number(factor * rows["estimate"][QUINTILES[k]], width) for k in (0, -1))
     return (
-        f"The effect varies between rows ({test}): it is {high} in the fifth ranked highest and "
-        f"{low} in the fifth ranked lowest."
+        f"The effect varies between rows ({test}): it is {high}{unit} in the fifth ranked highest "
+        f"and {low} in the fifth ranked lowest."
     )
 
 

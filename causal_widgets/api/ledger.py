@@ -67,8 +67,15 @@ class Ledger:
 
     def printable(self, *, effects: bool) -> pd.DataFrame:
         """Narrow enough for a page."""
-        shown = ["run", "stage", "treatment", "outcome", "specification", "n", "worst_smd"]
-        return self.table(effects=effects).filter([*shown, "estimate", "conf_low", "conf_high"])
+        table = self.table(effects=effects)
+        table["specification"] = [
+            f"{row.stage.capitalize()}. {row.treatment}"
+            f"{'' if pd.isna(row.outcome) else f' on {row.outcome}'}: {row.specification}"
+            for row in table.itertuples()
+        ]
+        return table.filter(
+            ["run", "specification", "n", "worst_smd", "estimate", "conf_low", "conf_high"]
+        )
 
 
 def code_or_reason(result: Result) -> str:

@@ -21,7 +21,7 @@ def line_up(
     With no `methods`, those of the `defaults` that support the study.
     """
     if methods is None:
-        chosen = [m for m in map(resolve_method, defaults) if _supported(m, sample, estimand)]
+        chosen = suited(defaults, sample, estimand)
     elif isinstance(methods, str) or not isinstance(methods, Iterable):
         chosen = [resolve_method(methods)]
     else:
@@ -39,6 +39,11 @@ def line_up(
             label += f" ({', '.join(options)})"
         labelled[f"{label} #{len(labelled) + 1}" if label in labelled else label] = method
     return labelled
+
+
+def suited(methods: Iterable[MethodLike], sample: Sample, estimand: str | None) -> list[Method]:
+    """Those that can give this estimand for this study."""
+    return [m for m in map(resolve_method, methods) if _supported(m, sample, estimand)]
 
 
 def _supported(method: Method, sample: Sample, estimand: str | None) -> bool:

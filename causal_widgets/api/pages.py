@@ -13,6 +13,7 @@ import pandas as pd
 from ..phrases import number
 
 if TYPE_CHECKING:
+    from ..numerics.blocks import Floats
     from ..plots.style import Chart
 
 _HEADINGS = {
@@ -27,6 +28,7 @@ _HEADINGS = {
 }
 _FIGURE = re.compile(r"-?inf|[-\d.,%()e+ ]*")
 _SHARING_DECIMALS = ("estimate", "std_error", "conf_low", "conf_high")
+_NAMING_UNITS = ("scale", "measure", "outcome")
 
 
 def chart_svg(chart: Chart) -> str:
@@ -46,18 +48,15 @@ def chart_image(chart: Chart, description: str) -> str:
 
 def table_html(table: pd.DataFrame) -> str:
     """Plain headings, escaped text on the left, and numbers aligned on the right."""
-    shared = [name for name in _SHARING_DECIMALS if name in table and table[name].dtype.kind == "f"]
     head, columns = [], []
     for name, values in table.items():
         if len(table) and not any(_text(name, value, None) for value in values.tolist()):
             continue  # such as a column of errors when there were none
         side = "right" if all(map(_is_figure, values.dropna().tolist())) else "left"
-        precision = _precision(table[shared] if name in shared else values)
+        cells = zip(values.tolist(), _precisions(table, name), strict=True)
         cell = f'style="text-align:{side}"'
         head.append(f'<th scope="col" {cell}>{escape(_heading(name))}</th>')
-        columns.append(
-            [f"<td {cell}>{escape(_text(name, v, precision))}</td>" for v in values.tolist()]
-        )
+        columns.append([f"<td {cell}>{escape(_text(name, *each))}</td>" for each in cells])
     body = "".join(f"<tr>{''.join(row)}</tr>" for row in zip(*columns, strict=True))
     header = f"<thead><tr>{''.join(head)}</tr></thead>"
     return f'<table class="cw-table">{header}<tbody>{body}</tbody></table>'
@@ -76,15 +75,30 @@ def _heading(name: Any) -> str:
     return name.replace("_", " ").capitalize()
 
 
-def _precision(values: pd.Series | pd.DataFrame) -> float | None:
-    """One number of decimals for a column, unless its values differ widely in size."""
-    array = values.to_numpy()
-    if array.dtype.kind != "f":
-        return None
-    sizes = np.abs(array[np.isfinite(array) & (array != 0)])
+def _precisions(table: pd.DataFrame, name: Any) -> list[float | None]:
+    """What sets the decimals of a column's cells. Rows in different units each have their own."""
+    if table[name].dtype.kind != "f":
+        return [None] * len(table)
+    names = [n for n in _SHARING_DECIMALS if n in table] if name in _SHARING_DECIMALS else [name]
+    figures = table[names].astype(float)
+    if any(column in table for column in _NAMING_UNITS):
+        return [_precision(figures.iloc[[row]]) for row in range(len(table))]
+    return [_precision(figures)] * len(table)
+
+
+def _precision(figures: pd.DataFrame) -> float | None:
+    """Enough for most figures, and to part an interval's ends; None if sizes differ widely."""
+    sizes = _sizes(figures.to_numpy())
+    widths = _sizes(np.diff(figures.filter(["conf_low", "conf_high"]).to_numpy()))
+    if len(widths):
+        return float(min(sizes.max(), 10 * np.median(widths), 100 * widths.min()))
     if not len(sizes) or sizes.max() > 300 * np.median(sizes):
         return None
     return float(min(sizes.max(), 10 * np.median(sizes)))
+
+
+def _sizes(values: Floats) -> Floats:
+    return np.abs(values[np.isfinite(values) & (values != 0)])
 
 
 def _text(name: Any, value: Any, precision: float | None) -> str:

@@ -119,10 +119,10 @@ def _attempt(compute: Callable[[], Any]) -> Any:
 
 def _graph(analysis: Analysis) -> Any:
     from ..core.adjustment import as_graph, nodes_among
-    from .dag import DAG
+    from .dag import study_dag
 
     study = analysis.study
-    dag = study.dag if isinstance(study.dag, DAG) else DAG(study.dag)
+    dag = study_dag(study)
     if study.outcome is None:
         return dag.plot()
     nodes = nodes_among(as_graph(dag), adjusted_for(analysis))

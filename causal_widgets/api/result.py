@@ -154,13 +154,15 @@ class Result:
         """Refit with the treatment shuffled, which should show no effect."""
         from .falsification import placebo
 
-        return placebo(self._analysis, repeats)
+        with progress_bar() as progress:
+            return placebo(self._analysis, repeats, self._analysis.later(progress))
 
     def negative_control(self, outcome: Hashable) -> NegativeControl:
         """Refit on an outcome that the treatment cannot affect. An effect reveals confounding."""
         from .falsification import negative_control
 
-        return negative_control(self._analysis, outcome)
+        with progress_bar() as progress:
+            return negative_control(self._analysis, outcome, self._analysis.later(progress))
 
     def checks(self) -> pd.DataFrame:
         """What was checked: a `status` of ok, warn or fail, with the `finding` and `advice`."""

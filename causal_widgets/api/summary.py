@@ -10,7 +10,7 @@ from ..core.check import Check
 from ..core.contrasts import contrast
 from ..core.estimands import TITLES
 from ..core.method import Method, changed_options
-from ..phrases import counted, listing, number
+from ..phrases import counted, effect_unit, listing, number
 from .analysis import Analysis
 
 _HEADLINE_CHECKS = ("balance", "overlap", "weights")
@@ -96,12 +96,10 @@ def _sentence(analysis: Analysis) -> str:
         return f"Design only: judge how well {sample.arm(1)} and {sample.arm(0)} can be compared."
     found = contrast(analysis.fit.means)
     binary = sample.binary_outcome
-    value, low, high = (
-        x * (100 if binary else 1) for x in (found.estimate, found.conf_low, found.conf_high)
-    )
+    factor, unit = effect_unit(binary)
+    value, low, high = (factor * x for x in (found.estimate, found.conf_low, found.conf_high))
     precision = min(max(abs(low), abs(high)), 10 * (high - low))
     what = f"the risk of {study.outcome}" if binary else str(study.outcome)
-    unit = " percentage points" if binary else ""
     everyone = analysis.estimand == "ate" and analysis.fit.population == "all"
     among = "on average" if everyone else f"on average among {who(analysis)}"
     identification = analysis.method.supports.identification

@@ -14,7 +14,7 @@ from ..checks.targeting import Policy, Queue
 from ..core.contrasts import Contrast
 from ..errors import SpecificationError
 from ..numerics.threads import serial_blas
-from ..phrases import counted, number, percent
+from ..phrases import counted, effect_unit, number, percent
 from .analysis import Analysis
 from .finding import Finding
 from .heterogeneity import evidence
@@ -68,6 +68,7 @@ class Targeting(Finding):
         policy = self._policy
         outcome = "the risk of" if analysis.sample.binary_outcome else "mean"
         outcome += f" {analysis.study.outcome}"
+        amount = partial(_amount, *effect_unit(analysis.sample.binary_outcome))
         if not policy.treat.any():
             if (self._queue.evidence.predicted > cost).any():
                 return "The budget is too small to treat any row, so targeting gains nothing."
@@ -79,10 +80,10 @@ class Targeting(Finding):
             return (
                 f"Every row's predicted effect exceeds the cost of {cost:g}, so the rule treats "
                 "everyone and targeting adds nothing; the net gain per row is "
-                f"{_amount(policy.over_nobody)}."
+                f"{amount(policy.over_nobody)}."
             )
         chosen = f"the top {percent(policy.share)} ({counted(policy.treat.sum(), 'row')})"
-        gain = f"{outcome} by {_amount(policy.over_random)} over treating as many at random"
+        gain = f"{outcome} by {amount(policy.over_random)} over treating as many at random"
         if self.supported:
             doubt = "" if policy.over_nobody.conf_low > 0 else ", but may not repay its cost"
             return f"Treating {chosen} raises {gain}{doubt}."
@@ -112,12 +113,12 @@ def _is_number(value: Any) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
 
 
-def _amount(found: Contrast) -> str:
+def _amount(factor: int, unit: str, found: Contrast) -> str:
     estimate, low, high = (
-        number(value, 5 * (found.conf_high - found.conf_low))
+        number(factor * value, 5 * factor * (found.conf_high - found.conf_low))
         for value in (found.estimate, found.conf_low, found.conf_high)
     )
-    return f"{estimate} (95% CI {low} to {high})"
+    return f"{estimate}{unit} (95% CI {low} to {high})"
 
 
 def _table(policy: Policy) -> pd.DataFrame:

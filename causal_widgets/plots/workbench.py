@@ -8,6 +8,7 @@ import pandas as pd
 from .style import BLUE, GREEN, GREY, ORANGE, RED, Chart, finish, reference_line
 
 _ROW = 26
+_COLUMN = 62
 
 
 def comparison_plot(table: pd.DataFrame, axis: str | None) -> Chart:
@@ -17,10 +18,11 @@ def comparison_plot(table: pd.DataFrame, axis: str | None) -> Chart:
     """
     done = table["error"] == ""
     texts = {
-        "Worst SMD": table["worst_smd"].map("{:.2f}".format),
-        "Effective size": table["effective_size"].map("{:,.0f}".format),
-        "Rows used": table["n"].astype(float).map("{:,.0f}".format),
-        "Seconds": table["seconds"].map("{:.2f}".format),
+        "Worst\nSMD": table["worst_smd"].map("{:.2f}".format),
+        "Effective\ntreated": table["effective_treated"].map("{:,.0f}".format),
+        "Effective\ncontrols": table["effective_controls"].map("{:,.0f}".format),
+        "Rows\nused": table["n"].astype(float).map("{:,.0f}".format),
+        "\nSeconds": table["seconds"].map("{:.2f}".format),
     }
     data = table.drop(columns="n").assign(
         **{f"text{i}": text.where(done, "") for i, text in enumerate(texts.values())},
@@ -56,18 +58,18 @@ def comparison_plot(table: pd.DataFrame, axis: str | None) -> Chart:
         ]
     width = 230
     layers.append(
-        base.mark_text(align="right", color=RED, x=width + 72).encode(
+        base.mark_text(align="right", color=RED, x=width + _COLUMN).encode(
             text="failure:N", tooltip=alt.Tooltip("error:N")
         )
     )
     for i, heading in enumerate(texts):
-        right = width + 72 * (i + 1)
+        right = width + _COLUMN * (i + 1)
         layers.append(base.mark_text(align="right", x=right, color=GREY).encode(text=f"text{i}:N"))
         title = alt.Chart(pd.DataFrame({"heading": [heading]}))
         layers.append(
-            title.mark_text(align="right", x=right, y=-8, color=GREY, fontSize=10).encode(
-                text="heading:N"
-            )
+            title.mark_text(
+                align="right", x=right, y=-19, color=GREY, fontSize=10, lineBreak="\n"
+            ).encode(text="heading:N")
         )
     chart = alt.LayerChart(layer=layers, width=width, height=_ROW * len(data))
     mixed = "Colours mark different populations, whose effects need not agree." * (

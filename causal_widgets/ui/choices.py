@@ -53,9 +53,10 @@ class Choices:
             implied["categorical"] = tuple(n for n in self.categorical if n not in dropped)
         return replace(self, **implied | changes)
 
-    def same_study(self, other: Choices) -> bool:
-        """Whether they differ in the method alone."""
-        return replace(self, method=other.method, options=other.options) == other
+    def same_question(self, other: Choices) -> bool:
+        """Whether they have the same study and estimand, and so differ in the method at most."""
+        mine = replace(self, method=other.method, options=other.options, estimand=self.target)
+        return mine == replace(other, estimand=other.target)
 
     @property
     def method_class(self) -> type[Method]:

@@ -153,7 +153,10 @@ class State:
                 return
             self.follow_ups[name] = choices, value
             for result in getattr(value, "results", {}).values():
-                self.ledger.record(result, choices.changed(method=result.method))
+                ran = choices.changed(method=result.method)
+                if ran.target != result.estimand:
+                    ran = ran.changed(estimand=result.estimand)
+                self.ledger.record(result, ran)
 
         self.jobs.start(doing, lambda run: work(*prepare(run)), finish)
 

@@ -120,3 +120,42 @@ def test_users_text_stays_text(df, make):
     text = ui.use("Download ledger").files["ledger.csv"].removeprefix("\ufeff")
     (row,) = csv.DictReader(io.StringIO(text))
     assert (row["treatment"], row["covariates"]) == ("'=1+1", ", ".join(HOSTILE[:4]))
+
+
+def test_the_comparison_asks_the_question_on_show(ui):
+    ui.use("Method", "pair_matching").use("Run").tab("Compare").use("Compare methods")
+    ledger = ui.panel.ledger()
+    assert set(ledger["estimand"]) == {"att"}
+    assert list(ledger["method"]).count("pair_matching") == 2
+    state = ui.panel._state
+    assert {entry.choices.target for entry in state.ledger.entries} == {"att"}
+    assert "comparison is stale" in ui.use("Method", "ipw").text
+
+
+def test_a_named_method_keeps_an_estimand_of_its_own_if_it_must(fitted):
+    fitted.tab("Compare").use("Methods to compare", {"add": ["ipw", "pair_matching"]})
+    assert "different populations" in fitted.use("Compare methods").text
+
+
+def test_refits_that_should_find_nothing_wait_to_be_asked_for(df, make):
+    study = make(df, dag="x1 -> t -> y; x1 -> y; x2 -> y")
+    ui = Driver(cw.Panel(study)).use("Run").tab("Assumptions")
+    result = ui.panel.result
+    for label, value, found in (
+        ("Negative control outcome", "x2", result.negative_control("x2")),
+        ("Shuffle the treatment", None, result.placebo()),
+        ("Test the graph", None, cw.DAG(study.dag).test(df)),
+    ):
+        assert found.verdict not in ui.text
+        assert found.verdict in ui.use(label, value).text
+
+
+def test_the_list_of_whom_to_treat_follows_the_sliders(df, make):
+    method = cw.methods.get("t_learner")(outcome_model="glm")
+    ui = Driver(cw.Panel(make(df.set_axis(df.index + 100))))
+    ui.panel.method = method
+    ui.use("Run").tab("Who benefits").use("Budget", 30).use("Download the list")
+    rows = list(csv.DictReader(io.StringIO(ui.files["whom-to-treat.csv"].lstrip("\ufeff"))))
+    chosen = ui.panel.result.targeting(budget=0.3).treat()
+    assert [int(row["row"]) for row in rows if row["treat"] == "True"] == list(chosen.index[chosen])
+    assert 0 < chosen.mean() <= 0.3

@@ -64,7 +64,14 @@ class Member:
         columns = _likeliest_columns(standard) if self.capped else slice(None)
         surface = self.learn(replace(standard if self.standardised else data, x=data.x[:, columns]))
         restore = scale.restore if self.standardised else scale.bound
-        return lambda x: restore(np.concatenate([surface(x[b, columns]) for b in slices(len(x))]))
+        # A curve that runs away on an unusual row would swamp the mix, however small its weight.
+        reach = data.y.min() - np.ptp(data.y), data.y.max() + np.ptp(data.y)
+
+        def predict(x: Floats) -> Floats:
+            blocks = [surface(x[block, columns]) for block in slices(len(x))]
+            return restore(np.concatenate(blocks)).clip(*reach)
+
+        return predict
 
 
 def _likeliest_columns(data: Training) -> Ints | slice:

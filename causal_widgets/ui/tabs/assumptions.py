@@ -2,16 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from html import escape
 
 from ...api.assumptions import Assumption, adjusted_for, assumptions
+from ...api.dag import study_dag
+from ...api.falsification import negative_control, placebo
+from ...api.finding import Finding
 from ...api.result import Result
+from ...core.run import Run
 from .. import blocks
 from ..blocks import Block
+from ..jobs import Work
 from ..state import State
-from .shared import finding, variable_field, when_ready
+from .shared import continuing, finding, variable_field, when_ready
 
 _STANDINGS = {"ok": "supported", "untestable": "untestable", "warn": "doubtful", "fail": "fails"}
+_SHUFFLES = 20
+_PLACEBO, _GRAPH_TEST = "Shuffle the treatment", "Test the graph"
 
 
 def assumptions_tab(state: State, result: Result) -> list[Block | None]:
@@ -26,6 +34,7 @@ def assumptions_tab(state: State, result: Result) -> list[Block | None]:
         *map(_section, sections),
         None if state.view.get("graph") else draw,
         _sensitivity(state, result) if has_effect else None,
+        _falsification(state, result) if has_effect else None,
     ]
 
 
@@ -55,3 +64,39 @@ def _sensitivity(state: State, result: Result) -> Block:
     )
     heading = blocks.text("How fragile is the answer?", "section")
     return blocks.group("stack", heading, field if names else None, found, key="fragility")
+
+
+def _falsification(state: State, result: Result) -> Block:
+    """Each of these takes more fits, so it waits to be asked for."""
+    analysis, study = result._analysis, result.study
+    asked: set[str] = state.derived("asked", set)  # a new result starts with none
+    others = [name for name in study._source.names if name not in (study.treatment, study.outcome)]
+    field, control = variable_field(
+        state, "Negative control outcome", others, "One that the treatment cannot change…"
+    )
+
+    def answer(key: Hashable, doing: str, work: Work) -> Block | None:
+        return when_ready(state, key, doing, work, lambda found: finding(state, found, doing))
+
+    def button(label: str) -> Block:
+        return blocks.button(label, lambda: asked.add(label), disabled=label in asked)
+
+    def refit(job: Run) -> Finding:
+        return negative_control(analysis, control, continuing(result, job))
+
+    def shuffle(job: Run) -> Finding:
+        return placebo(analysis, _SHUFFLES, continuing(result, job))
+
+    def test(_: Run) -> Finding:
+        return study_dag(study).test(study._source.frame)
+
+    buttons = [_PLACEBO] if study.dag is None else [_PLACEBO, _GRAPH_TEST]
+    return blocks.group(
+        "stack",
+        blocks.text("Try to prove it wrong", "section"),
+        blocks.group("row bottom", field, *map(button, buttons)),
+        None if control is None else answer(("control", control), "Fitting the control", refit),
+        answer(_PLACEBO, "Shuffling the treatment", shuffle) if _PLACEBO in asked else None,
+        answer(_GRAPH_TEST, "Testing the graph", test) if _GRAPH_TEST in asked else None,
+        key="falsification",
+    )

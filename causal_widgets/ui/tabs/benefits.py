@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from ...api import charts
 from ...api.finding import Finding
+from ...api.ledger import spreadsheet_csv
 from ...api.result import Result
 from ...api.subgroups import subgroups
 from ...core.run import Run
@@ -18,7 +18,7 @@ from ...phrases import number
 from .. import blocks
 from ..blocks import Block
 from ..state import State
-from .shared import finding, result_chart, variable_field, when_ready
+from .shared import continuing, finding, result_chart, variable_field, when_ready
 
 RECOMMENDED = "ensemble"
 
@@ -71,17 +71,19 @@ def _subgroups(state: State, result: Result) -> list[Block | None]:
     field, by = variable_field(state, "Subgroups of", list(result.study.covariates))
 
     def work(run: Run) -> pd.DataFrame:
-        return subgroups(analysis, by, replace(analysis.later(run.progress), cancel=run.cancel))
+        return subgroups(analysis, by, continuing(result, run))
 
     def draw(table: pd.DataFrame) -> Block:
-        shown = table[["level", "n", "estimate", "conf_low", "conf_high", "p_value", "note"]]
+        shown = table[["level", "n", "estimate", "conf_low", "conf_high", "p_value"]]
+        noted = table[table["note"] != ""].itertuples()
+        notes = (blocks.text(f"{by} {row.level}: {row.note}", "note") for row in noted)
         return blocks.group(
             "pair",
             state.derived(
                 ("subgroup chart", by),
                 lambda: blocks.chart(charts.subgroup_chart(analysis, table), "subgroups"),
             ),
-            blocks.table(shown if shown["note"].any() else shown.drop(columns="note")),
+            blocks.group("stack tight", blocks.table(shown), *notes),
         )
 
     return [field, when_ready(state, ("subgroups", by), "Estimating subgroups", work, draw)]
@@ -115,8 +117,22 @@ def _targeting(state: State, result: Result) -> Block:
             note="The largest share of rows that can be treated.",
         ),
     )
-    plan = finding(None, result.targeting(cost, budget / 100), "targeting")
-    return blocks.group("stack", blocks.text("Whom to treat", "section"), sliders, plan, key="plan")
+    plan = result.targeting(cost, budget / 100)
+
+    def download() -> None:
+        rows = result.unit_effects().assign(treat=plan.treat().to_numpy())
+        rows.insert(0, "row", rows.index.to_flat_index())
+        state.deliver("whom-to-treat.csv", spreadsheet_csv(rows))
+
+    call = f"result.targeting(cost={cost:g}, budget={budget / 100:g}).treat()"
+    export = blocks.group(
+        "row",
+        blocks.button("Download the list", download, "link"),
+        blocks.text(f"Or run the Code tab's code, and then {call}", "note"),
+    )
+    heading = blocks.text("Whom to treat", "section")
+    shown = finding(None, plan, "targeting")
+    return blocks.group("stack", heading, sliders, shown, export, key="plan")
 
 
 def _cost_range(result: Result) -> tuple[float, float]:

@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
-from ...api.compare import Comparison, run_comparison
-from ...api.rehearse import run_rehearsal
+from ...api import compare, rehearse
+from ...api.finding import Finding
+from ...api.lineup import suited
 from ...core.method import Method
+from ...core.run import Run
+from ...core.study import Study
 from ...errors import CausalError, SpecificationError
+from ...methods import registry
 from .. import blocks
 from ..answer import trouble
 from ..blocks import Block
+from ..choices import Choices
 from ..form import method_items
 from ..state import State
 from ..typed import typed_value
@@ -44,33 +50,43 @@ def compare_tab(state: State) -> list[Block | None]:
     ]
 
 
-def _methods(state: State) -> list[str | Method] | None:
-    """The panel's own method keeps its options."""
-    choices = state.choices
-    return [
-        choices.method_class(**choices.options) if name == choices.method else name
-        for name in state.view.get("methods", ())
-    ] or None
+def _plan(
+    choices: Choices, named: Sequence[str], defaults: Sequence[str], study: Study
+) -> tuple[list[Method], str | None]:
+    """The methods to run, among which the panel's own keeps its options, and their estimand.
+
+    That is the one on show, unless it was not chosen and a named method cannot give it.
+    """
+    own, sample = choices.method_class(**choices.options), study._prepared.sample
+    quick = [] if own.supports.unit_effects else [own.name]
+    names = dict.fromkeys(named or [*defaults, *quick])
+    methods = [own if name == own.name else registry.get(name)() for name in names]
+    if not named:
+        return suited(methods, sample, choices.target), choices.target
+    shared = all(choices.target in method.supports.estimands for method in methods)
+    return methods, choices.target if shared else choices.estimand
 
 
 def _compare(state: State) -> None:
-    methods, estimand, name = _methods(state), state.choices.estimand, state.frame_name
+    plan = partial(_plan, state.choices, state.view.get("methods", ()), compare.DEFAULTS)
+    name = state.frame_name
     state.follow_up(
         "comparison",
         "Comparing",
-        lambda study, run: run_comparison(study, methods, estimand, run, name),
+        lambda study, run: compare.run_comparison(study, *plan(study), run, name),
     )
 
 
 def _rehearse(state: State) -> None:
-    methods, estimand = _methods(state), state.choices.estimand
+    plan = partial(_plan, state.choices, state.view.get("methods", ()), rehearse.DEFAULTS)
     effect = typed_value(state.view.get("effect", ""))
     repeats = typed_value(state.view.get("repeats") or "200")
 
-    def work(study: Any, run: Any) -> Any:
+    def work(study: Study, run: Run) -> Finding:
         if effect == "":
             raise SpecificationError("Type an effect to plant, such as the least that matters.")
-        return run_rehearsal(study, methods, effect, repeats, run, estimand)
+        methods, estimand = plan(study)
+        return rehearse.run_rehearsal(study, methods, effect, repeats, run, estimand)
 
     state.follow_up("rehearsal", "Rehearsing", work)
 
@@ -110,13 +126,13 @@ def _outcome(state: State, name: str, draw: Callable[[Any], Block]) -> Block | N
     if isinstance(found, Exception):
         return trouble(found) if choices == state.choices else None
     drawn = state.derived(found, lambda: draw(found))
-    if choices.same_study(state.choices):
+    if choices.same_question(state.choices):
         return blocks.group("stack", drawn, key=f"{name} outcome")
     words = blocks.text(f"This {name} is stale: the choices have changed.", "banner")
     return blocks.group("stack", words, drawn | {"style": "stack stale"}, key=f"{name} outcome")
 
 
-def _comparison(state: State, found: Comparison) -> Block:
+def _comparison(state: State, found: compare.Comparison) -> Block:
     table = found.table()
     failed = table[table["error"] != ""]
     try:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
+from dataclasses import replace
 from typing import Any
 
 from ...api.finding import Finding
 from ...api.result import Result
+from ...core.run import Run
 from ...errors import Cancelled, CausalError
 from .. import blocks
 from ..answer import trouble
@@ -46,6 +48,11 @@ def variable_field(
         label, key, items, lambda new: state.view.update({label: new}), none=none, style="narrow"
     )
     return field, None if key is None else offered[key]
+
+
+def continuing(result: Result, job: Run) -> Run:
+    """The result's seed and shared fits, with a job's progress and Cancel."""
+    return replace(result._analysis.later(job.progress), cancel=job.cancel)
 
 
 def when_ready(

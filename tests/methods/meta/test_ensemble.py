@@ -87,3 +87,10 @@ def test_too_few_rows_in_an_arm_is_refused():
     df = frame("smooth", 100)
     with pytest.raises(cw.CausalError, match="6 rows, too few"):
         fit(df.assign(t=df.index < 6), ["a"])
+
+
+def test_a_member_cannot_run_away_on_an_unusual_row():
+    x, arms, y = np.zeros((40, 1)), np.arange(40) % 2, np.linspace(10, 20, 40)
+    data = Training(x, arms, y, np.ones(40), None, False, np.random.default_rng(0), lambda: None)
+    wild = Member("wild", "", lambda data: lambda x: x * [-1, 1])
+    assert wild.fit(data, np.arange(40))(np.array([[1e6]])).tolist() == [[0, 30]]
