@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import threading
 import time
 import tracemalloc
@@ -50,6 +51,8 @@ def timed_with_memory(work: Callable[[], object]) -> tuple[float, float]:
         while not done.wait(0.02):
             sizes.append(resident())
 
+    with suppress(OSError):  # or the work would reuse, unseen, what earlier work had freed
+        ctypes.CDLL("libc.so.6").malloc_trim(0)
     sizes, done = [resident()], threading.Event()
     watcher = threading.Thread(target=watch)
     watcher.start()
