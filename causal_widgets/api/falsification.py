@@ -135,6 +135,12 @@ def negative_control(analysis: Analysis, outcome: Hashable, run: Run) -> Negativ
 def _with_outcome(analysis: Analysis, name: Hashable) -> Sample:
     """The study's rows that have this outcome, which is no longer adjusted for."""
     study, method = analysis.study, analysis.method
+    if method.supports.identification == "front door" and not getattr(method, "mediators", ()):
+        raise SpecificationError(
+            f"The graph chose the mediators for {study.outcome!r} alone. For a negative control, "
+            "fit again with them named in the option mediators.",
+            argument="mediators",
+        )
     roles = {"the treatment": [study.treatment], "the outcome itself": [study.outcome]} | {
         f"named in the option {option}": getattr(method, option) or ()
         for option, about in options_of(type(method)).items()

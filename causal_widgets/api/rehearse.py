@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 DEFAULTS = ("unadjusted", "regression", "ipw", "aipw")
 MAX_REPEATS = 100_000
+_FEW_REPEATS = 50
 _REPEATS_PER_TASK = 10
 
 # One fit of one simulated study: its error, whether its interval covers the truth and whether it
@@ -221,4 +222,6 @@ def _verdict(table: pd.DataFrame, intro: str, repeats: int) -> str:
     )
     if avoid := table.loc[~table.index.isin(honest.index), "method"].tolist():
         text += f" Avoid {listing(avoid)} here."
+    if repeats < _FEW_REPEATS:
+        text += f" With under {_FEW_REPEATS} repeats, luck may have made this choice."
     return f"{text} {limit}"

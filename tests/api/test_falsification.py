@@ -99,3 +99,13 @@ def test_negative_control_refuses_a_column_that_cannot_serve(df, name, words):
     df = df.assign(same=1.0, text=np.resize(["a", "b", "c"], len(df)))
     with pytest.raises(cw.CausalError, match=words):
         fit(df, cw.methods.Stratification(by=["x3"])).negative_control(name)
+
+
+def test_a_front_door_that_the_graph_chose_asks_for_its_mediators():
+    data = cw.datasets.simulate(400)
+    data["m"] = data.t + data.x5
+    study = cw.Study(data, treatment="t", outcome="y", dag="u [hidden] -> {t y}; t -> m -> y")
+    with pytest.raises(cw.CausalError, match="fit again with them named"):
+        cw.estimate(study, "frontdoor").negative_control("x4")
+    named = cw.estimate(study, cw.methods.FrontDoor(mediators=["m"]))
+    assert "no clear effect on x4" in named.negative_control("x4").verdict

@@ -80,3 +80,8 @@ def test_failed_fits_are_counted(df, make):
 def test_mistakes_name_the_argument(df, make, arguments):
     with pytest.raises(cw.CausalError, match=next(iter(arguments))):
         cw.rehearse(make(df), **{"effect": 1} | arguments)
+
+
+def test_a_choice_from_few_repeats_says_so(df, make):
+    few, enough = (cw.rehearse(make(df), "aipw", effect=1, repeats=n).verdict for n in (5, 50))
+    assert "luck" in few and "luck" not in enough
