@@ -6,8 +6,9 @@ Root-PEHE is the root mean squared error of the effects predicted for held-out r
 the average effect is against the mean true effect of the fitted rows. Each is a mean over the sets.
 
 DIR holds `ihdp/ihdp_1.csv.gz` to `ihdp_10.csv.gz` (Hill 2011), and `acic2016/x.csv.gz` with
-`zymu_1.csv.gz` to `zymu_10.csv.gz` (Dorie et al. 2019). Every tenth IHDP row and every fifth ACIC
-row is held out. The other suites are generated: see `surfaces`.
+`zymu_1.csv.gz` to `zymu_10.csv.gz` (Dorie et al. 2019). IHDP's files need a header: t, y,
+y_counterfactual, mu0, mu1, and x1 to x25. Every tenth IHDP row and every fifth ACIC row is held
+out. The other suites are generated: see `surfaces`.
 """
 
 from __future__ import annotations
