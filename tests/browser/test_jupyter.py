@@ -151,7 +151,7 @@ def test_blind_design_to_a_report(notebook, tmp_path):
     download.value.save_as(tmp_path / "report.html")
     report = notebook.context.new_page()
     report.goto((tmp_path / "report.html").as_uri())
-    for words in ("raised wt82_71 by 3.33", "before reveal", "after reveal"):
+    for words in ("raised wt82_71 by 3.33", "Before reveal", "After reveal"):
         expect(report.locator("body")).to_contain_text(words)
     widths = report.evaluate("[...document.images].map(image => image.naturalWidth)")
     assert len(widths) >= 3 and min(widths) > 0

@@ -25,8 +25,8 @@ def stepped(x):
     return np.column_stack([control, control + 1.5 * (x[:, 2] > -0.3) * (x[:, 3] < 0.6)])
 
 
-def effect_error(fit, truth):
-    rng = np.random.default_rng(0)
+def effect_error(fit, truth, seed):
+    rng = np.random.default_rng(seed)
     (x, new), arms = rng.standard_normal((2, 800, 12)), rng.integers(0, 2, 800)
     y = truth(x)[np.arange(800), arms] + 0.2 * rng.standard_normal(800)
     return np.sqrt(np.mean(np.diff(fit(x, arms, y, np.ones(800))(new) - truth(new)) ** 2))
@@ -37,7 +37,9 @@ def effect_error(fit, truth):
     [(curved, index_model, sparse_terms), (stepped, sparse_terms, index_model)],
 )
 def test_each_recovers_its_own_kind_of_surface(truth, suited, other):
-    assert effect_error(suited, truth) < 0.15 < effect_error(other, truth)
+    # The search for terms is random, and a processor's rounding can send it another way.
+    typical = np.median([effect_error(suited, truth, seed) for seed in range(15)])
+    assert typical < 0.15 < effect_error(other, truth, 0)
 
 
 @pytest.mark.parametrize("fit", [index_model, sparse_terms])

@@ -1,3 +1,4 @@
+import base64
 import re
 
 import numpy as np
@@ -22,8 +23,11 @@ def everything_shown(frame):
     seen += [ui.use("Download ledger").use("Download report").files, ui.panel._summary()]
     ui.tab("Compare").use("Methods to compare", {"add": ["ipw", "aipw"]}).use("Compare methods")
     seen.append(ui.panel.ledger().to_dict())
-    # Altair numbers its views as it goes.
-    return re.sub(r"(view|param)_\w+", "", repr(seen))
+    # Altair numbers its views as it goes, in the report's pictures too.
+    text = re.sub(
+        r"base64,([\w+/=]+)", lambda found: base64.b64decode(found[1]).decode(), repr(seen)
+    )
+    return re.sub(r"(view|param)_\w+", "", text)
 
 
 @pytest.mark.parametrize("other", [lambda y: (y > 1) * 1.0, lambda y: -100 * y[::-1]])

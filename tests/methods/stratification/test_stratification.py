@@ -43,7 +43,7 @@ def test_blocks_that_lack_an_arm_are_merged(make):
     result = cw.estimate(study, Stratification(blocks=30))
     blocks = result.details("blocks")
     assert len(blocks) < 30 and blocks[["n_treated", "n_control"]].min(axis=None) >= 1
-    assert blocks[["n_treated", "n_control"]].sum(axis=None) == 300
+    assert blocks[["n_treated", "n_control"]].to_numpy().sum() == 300
     assert result.checks().set_index("check")["status"]["blocks"] == "warn"
 
 
