@@ -101,3 +101,8 @@ def test_a_graph_can_be_drawn_by_keyboard_alone(lab):
     expect(advice).to_contain_text("t <- <b>bold</b> -> y is left open")
     part(editor, "<b>bold</b>").press("h")
     expect(advice).to_contain_text("No set of covariates can identify the effect")
+
+    clear = editor.get_by_role("button", name="Clear graph")
+    clear.press("Enter")
+    expect(clear).to_be_disabled()
+    expect(clear).to_be_focused()

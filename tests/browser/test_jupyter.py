@@ -204,6 +204,11 @@ def test_keyboard_alone_at_700_pixels_in_notebook_7(browser, server):
     keys.type("age")
     expect(panel.locator(CHART).nth(1)).to_contain_text("age, before and after")
     assert panel.evaluate("panel => panel.scrollWidth <= panel.clientWidth")
+    shuffle = tab(panel, "Assumptions").get_by_role("button", name="Shuffle the treatment")
+    shuffle.press("Enter")
+    expect(panel).to_contain_text("A shuffled treatment")
+    expect(shuffle).to_be_disabled()
+    expect(shuffle).to_be_focused()
     assert notebook.page.locator(".jp-Cell").count() == cells
     assert (notebook.errors, notebook.outside) == ([], [])
     notebook.close()

@@ -18,8 +18,12 @@ const html = (tag, attributes = {}, ...children) =>
   build(document.createElement(tag), attributes, children);
 const svg = (tag, attributes = {}, ...children) =>
   build(document.createElementNS(SVG, tag), attributes, children);
-const button = (label, onclick, attributes = {}) =>
-  html("button", { type: "button", onclick, ...attributes }, label);
+
+// A button is switched off by aria-disabled, as `disabled` would drop the keyboard's focus.
+function button(label, act, attributes = {}) {
+  const onclick = ({ target }) => target.getAttribute("aria-disabled") === "true" || act();
+  return html("button", { type: "button", onclick, ...attributes }, label);
+}
 
 // A node is known by [name] and an arrow by [tail, head].
 const keyOf = (names) => JSON.stringify(names);
@@ -262,9 +266,9 @@ function render({ model, el }) {
     adder.offer(view.addable);
     text.show(view.text);
     canvas.draw(view.drawing, empty ? "Draw what causes what, to learn what to adjust for." : "");
-    start.disabled = !view.can_start;
-    undo.disabled = !view.can_undo;
-    clear.disabled = empty;
+    start.setAttribute("aria-disabled", !view.can_start);
+    undo.setAttribute("aria-disabled", !view.can_undo);
+    clear.setAttribute("aria-disabled", empty);
     tools.hidden = key.hidden = !view.drawing;
     refusal.textContent = view.refusal && `Not changed. ${view.refusal}`;
     const facts = view.facts.flatMap(([term, value], row) => [

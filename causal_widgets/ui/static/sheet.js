@@ -78,12 +78,12 @@ function codeBlock() {
 
 function buttonBlock(sheet) {
   let block;
-  const el = h("button", { type: "button", onclick: () => sheet.send(block, null) });
+  const el = h("button", { type: "button", onclick: () => block.disabled || sheet.send(block, null) });
   function update(next) {
     block = next;
     el.className = classes(block.expanded === undefined ? "button" : "toggle", block.style);
     el.textContent = block.label;
-    el.disabled = Boolean(block.disabled);
+    el.setAttribute("aria-disabled", Boolean(block.disabled)); // `disabled` would drop the focus
     setAttribute(el, "aria-expanded", block.expanded);
     setAttribute(el, "title", block.title);
   }
