@@ -149,7 +149,10 @@ class Notebook:
         return cell.locator(".jp-OutputArea").first
 
     def printed(self, source):
-        return self.run(source).inner_text().strip()
+        """From the cell's model, as the page draws outputs some time after the cell has run."""
+        self.run(source)
+        outputs = self.page.evaluate(f"{_PANEL}.content.widgets.at(-1).model.outputs.toJSON()")
+        return "".join(output.get("text", str(output)) for output in outputs).strip()
 
     def panel(self, source, *, typed=False):
         panel = self.run(source, typed=typed).locator(".cw-live")
